@@ -1,0 +1,17 @@
+//! The CUDA driver, loaded at first use: devices, lazily compiled PTX modules and launches.
+//!
+//! Nothing here links against CUDA, so a missing or broken driver is an [`Error`] and never a failure to load.
+
+mod driver;
+mod error;
+mod gpu;
+mod module;
+mod stream;
+
+pub use error::Error;
+pub use gpu::Gpu;
+pub use module::Module;
+pub use stream::{Launch, Param, PendingRead, Stream};
+
+/// The result of a driver call.
+pub type Result<T> = std::result::Result<T, Error>;

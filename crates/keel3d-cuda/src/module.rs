@@ -1,0 +1,83 @@
+//! PTX modules, compiled by the driver when one of their kernels is first launched.
+
+use std::collections::HashMap;
+use std::ffi::{CStr, c_int};
+
+use crate::driver::{Driver, Handle, call};
+use crate::{Error, Launch, Result};
+
+const ERROR_LOG_BUFFER: c_int = 5;
+const ERROR_LOG_BUFFER_SIZE: c_int = 6;
+const MAX_DYNAMIC_SHARED_SIZE: c_int = 8;
+const SHARED_BYTES_WITHOUT_OPT_IN: u32 = 48 << 10;
+
+/// PTX that is embedded in the binary.
+pub struct Module {
+    /// Unique among the modules of one tier.
+    pub name: &'static str,
+    /// The compute capability, times ten, that it was compiled for.
+    pub tier: u32,
+    /// The PTX text, as a raw deflate stream.
+    pub deflated: &'static [u8],
+}
+
+impl Module {
+    /// The PTX text.
+    pub fn ptx(&self) -> Vec<u8> {
+        // Empty text is refused by the driver, which makes damage an error at load.
+        miniz_oxide::inflate::decompress_to_vec(self.deflated).unwrap_or_default()
+    }
+
+    fn load(&self, driver: &Driver) -> Result<Handle> {
+        let mut ptx = self.ptx();
+        ptx.push(0);
+        let mut log = [0u8; 2048];
+        let mut options = [ERROR_LOG_BUFFER, ERROR_LOG_BUFFER_SIZE];
+        let mut values = [log.as_mut_ptr() as usize, log.len() - 1];
+        let mut handle = 0;
+        // SAFETY: the text ends in NUL, and the log is longer than the size given.
+        unsafe {
+            call!(
+                driver,
+                cuModuleLoadDataEx(&mut handle, ptx.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr())
+            )
+        }
+        .map_err(|cause| Error::Module {
+            module: self.name,
+            cause: Box::new(cause),
+            log: CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy().into_owned(),
+        })?;
+        Ok(handle)
+    }
+}
+
+/// What one device has loaded so far, keyed by each module's address.
+#[derive(Default)]
+pub(crate) struct LoadedModules {
+    modules: HashMap<usize, Handle>,
+    functions: HashMap<(usize, &'static CStr), Handle>,
+}
+
+impl LoadedModules {
+    /// The device's context must be current.
+    pub(crate) fn function(&mut self, driver: &Driver, launch: &Launch) -> Result<Handle> {
+        let key = std::ptr::from_ref(launch.module) as usize;
+        if let Some(&function) = self.functions.get(&(key, launch.kernel)) {
+            return Ok(function);
+        }
+        let module = match self.modules.get(&key) {
+            Some(&module) => module,
+            None => *self.modules.entry(key).or_insert(launch.module.load(driver)?),
+        };
+        let mut function = 0;
+        // SAFETY: `function` is writable, the name ends in NUL, and both handles come from the driver.
+        unsafe {
+            call!(driver, cuModuleGetFunction(&mut function, module, launch.kernel.as_ptr()))?;
+            if launch.shared_bytes > SHARED_BYTES_WITHOUT_OPT_IN {
+                call!(driver, cuFuncSetAttribute(function, MAX_DYNAMIC_SHARED_SIZE, launch.shared_bytes as c_int))?;
+            }
+        }
+        self.functions.insert((key, launch.kernel), function);
+        Ok(function)
+    }
+}

@@ -1,0 +1,173 @@
+//! Queues work on a stream that someone else owns.
+
+use std::ffi::{CStr, c_void};
+use std::marker::PhantomData;
+
+use crate::driver::{Handle, call};
+use crate::gpu::lock;
+use crate::{Gpu, Module, Result};
+
+const EVENT_WITHOUT_TIMING: u32 = 2;
+
+/// A value that a kernel takes, copied bit for bit.
+pub trait Param {}
+impl Param for i32 {}
+impl Param for u32 {}
+impl Param for i64 {}
+impl Param for f32 {}
+/// A device address or a `size_t`.
+impl Param for usize {}
+
+/// A kernel and the shape of its launch.
+pub struct Launch {
+    /// The module that holds the kernel.
+    pub module: &'static Module,
+    /// The kernel's unmangled name.
+    pub kernel: &'static CStr,
+    /// Blocks in the grid. With none, nothing is launched.
+    pub blocks: u32,
+    /// Threads in a block.
+    pub threads: u32,
+    /// Dynamic shared memory, which must be the same in every launch of one kernel.
+    pub shared_bytes: u32,
+}
+
+/// A borrowed stream. While this lives, its device's context is current on the thread.
+pub struct Stream {
+    gpu: &'static Gpu,
+    handle: Handle,
+    stays_on_its_thread: PhantomData<*const ()>,
+}
+
+impl Stream {
+    /// Makes the device current, which a new thread (autograd's, say) has not done yet.
+    ///
+    /// # Safety
+    /// `handle` must be 0 or a live stream of the device's primary context.
+    pub unsafe fn bind(gpu: &'static Gpu, handle: usize) -> Result<Self> {
+        // SAFETY: the context was retained when the device was opened, and is never released.
+        unsafe { call!(gpu.driver, cuCtxPushCurrent_v2(gpu.context)) }?;
+        Ok(Self { gpu, handle, stays_on_its_thread: PhantomData })
+    }
+
+    /// The stream's device.
+    pub fn gpu(&self) -> &'static Gpu {
+        self.gpu
+    }
+
+    /// The raw `CUstream`.
+    pub fn handle(&self) -> usize {
+        self.handle
+    }
+
+    /// Whether work is being recorded into a CUDA graph instead of run.
+    pub fn is_capturing(&self) -> Result<bool> {
+        let mut status = 0;
+        // SAFETY: the stream is live and `status` is writable.
+        unsafe { call!(self.gpu.driver, cuStreamIsCapturing(self.handle, &mut status)) }?;
+        Ok(status != 0)
+    }
+
+    /// Queues a kernel, loading its module if need be.
+    ///
+    /// # Safety
+    /// `params` must match the kernel's signature, and the memory that the kernel touches must be valid.
+    pub unsafe fn launch(&self, launch: &Launch, params: &[&dyn Param]) -> Result<()> {
+        let &Launch { blocks, threads, shared_bytes, .. } = launch;
+        if blocks == 0 {
+            return Ok(());
+        }
+        let driver = self.gpu.driver;
+        let function = lock(&self.gpu.modules).function(driver, launch)?;
+        let mut pointers: Vec<*const c_void> = params.iter().map(|&param| std::ptr::from_ref(param).cast()).collect();
+        let pointers = pointers.as_mut_ptr();
+        // SAFETY: the caller vouches for the parameters, which the driver copies before it returns.
+        unsafe {
+            call!(driver, cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, shared_bytes, self.handle, pointers, 0))
+        }
+    }
+
+    /// Queues the setting of `bytes` bytes to `value`.
+    ///
+    /// # Safety
+    /// The range must be writable device memory.
+    pub unsafe fn fill(&self, address: usize, value: u8, bytes: usize) -> Result<()> {
+        if bytes == 0 {
+            return Ok(());
+        }
+        // SAFETY: the caller vouches for the range.
+        unsafe { call!(self.gpu.driver, cuMemsetD8Async(address, value, bytes, self.handle)) }
+    }
+
+    /// Queues a read of up to 32 bytes, which come back as four counters.
+    /// Work queued before the wait keeps the device busy meanwhile.
+    ///
+    /// # Safety
+    /// The range must be readable device memory.
+    pub unsafe fn read(&self, address: usize, bytes: usize) -> Result<PendingRead<'_>> {
+        let bytes = bytes.min(size_of::<Counters>());
+        let spare = lock(&self.gpu.mailboxes).pop();
+        let mailbox = spare.map_or_else(|| Mailbox::new(self.gpu), Ok)?;
+        let pending = PendingRead { stream: self, mailbox };
+        // SAFETY: the caller vouches for the source, and the mailbox is ours until its event has passed.
+        unsafe {
+            call!(self.gpu.driver, cuMemcpyDtoHAsync_v2(mailbox.address, address, bytes, self.handle))?;
+            call!(self.gpu.driver, cuEventRecord(mailbox.event, self.handle))?;
+        }
+        Ok(pending)
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        // SAFETY: this pops the context that `bind` pushed on this thread.
+        unsafe { (self.gpu.driver.cuCtxPopCurrent_v2)(&mut 0) };
+    }
+}
+
+type Counters = [u64; 4];
+
+/// Pinned host memory for one read, and the event that says it has arrived.
+#[derive(Clone, Copy)]
+pub(crate) struct Mailbox {
+    address: usize,
+    event: Handle,
+}
+
+impl Mailbox {
+    fn new(gpu: &Gpu) -> Result<Self> {
+        let mut mailbox = Self { address: 0, event: 0 };
+        // SAFETY: both fields are writable.
+        unsafe {
+            call!(gpu.driver, cuMemHostAlloc(&mut mailbox.address, size_of::<Counters>(), 0))?;
+            call!(gpu.driver, cuEventCreate(&mut mailbox.event, EVENT_WITHOUT_TIMING))?;
+        }
+        Ok(mailbox)
+    }
+}
+
+/// A read that has been queued.
+pub struct PendingRead<'a> {
+    stream: &'a Stream,
+    mailbox: Mailbox,
+}
+
+impl PendingRead<'_> {
+    /// Waits for the read, but not for the work queued after it.
+    pub fn wait(&self) -> Result<[u64; 4]> {
+        // SAFETY: the event is live, and once it has passed the aligned mailbox holds the counters.
+        unsafe {
+            call!(self.stream.gpu.driver, cuEventSynchronize(self.mailbox.event))?;
+            Ok((self.mailbox.address as *const Counters).read_volatile())
+        }
+    }
+}
+
+impl Drop for PendingRead<'_> {
+    fn drop(&mut self) {
+        // A mailbox that a copy may still write to must not be lent again.
+        if self.wait().is_ok() {
+            lock(&self.stream.gpu.mailboxes).push(self.mailbox);
+        }
+    }
+}

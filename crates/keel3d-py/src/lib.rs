@@ -1,0 +1,32 @@
+//! `keel3d._core`: converts between Python objects and the ops' types, and nothing more.
+
+mod arrays;
+mod error;
+mod session;
+mod sparse;
+
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+/// A GPU's name, compute capability times ten, and tier.
+#[pyfunction]
+fn gpu_info(py: Python, ordinal: usize) -> PyResult<(String, u32, u32)> {
+    let info = py.detach(|| keel3d::gpu_info(ordinal)).map_err(error::to_python)?;
+    Ok((info.name, info.arch, info.tier))
+}
+
+/// The name, tier and text of each PTX module.
+#[pyfunction]
+fn embedded_ptx(py: Python<'_>) -> Vec<(&'static str, u32, Bound<'_, PyBytes>)> {
+    keel3d::embedded_ptx().map(|(name, tier, ptx)| (name, tier, PyBytes::new(py, &ptx))).collect()
+}
+
+#[pymodule]
+fn _core(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("GpuError", module.py().get_type::<error::GpuError>())?;
+    module.add_function(wrap_pyfunction!(gpu_info, module)?)?;
+    module.add_function(wrap_pyfunction!(embedded_ptx, module)?)?;
+    module.add_function(wrap_pyfunction!(session::thread_count, module)?)?;
+    sparse::register(module)
+}

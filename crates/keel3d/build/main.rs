@@ -1,0 +1,78 @@
+//! Compiles every kernel to PTX, for every tier, and embeds it. The build machine's GPU plays no part.
+
+mod nvrtc;
+#[allow(dead_code, reason = "the launch code uses the rest")]
+#[path = "../src/sparse/gpu/variants.rs"]
+mod sparse_variants;
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use rayon::prelude::*;
+
+type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
+
+/// Sources that are compiled once, for the lowest tier.
+const PORTABLE: [&str; 5] = ["gpu/pack", "gpu/sort", "sparse/gpu/map", "sparse/gpu/pool", "sparse/gpu/voxelize"];
+
+/// One PTX module to be made.
+struct Unit {
+    name: String,
+    tier: u32,
+    source: &'static str,
+    defines: Vec<String>,
+}
+
+fn units() -> Vec<Unit> {
+    let portable = PORTABLE.map(|source| Unit { name: source.replace("gpu/", ""), tier: 60, source, defines: vec![] });
+    let tiled = sparse_variants::all().map(|variant| Unit {
+        name: variant.name(),
+        tier: variant.tier,
+        source: variant.source(),
+        defines: variant.defines(),
+    });
+    portable.into_iter().chain(tiled).collect()
+}
+
+/// Returns the Rust expression for the module.
+fn embed(compiler: &nvrtc::Compiler, unit: &Unit, out: &Path) -> Result<String> {
+    let Unit { name, tier, source, defines } = unit;
+    let mut options = vec![format!("--gpu-architecture=compute_{tier}")];
+    options.extend(["--std=c++17", "--device-as-default-execution-space", "-Isrc"].map(String::from));
+    options.extend(defines.iter().map(|define| format!("-D{define}")));
+    let ptx = compiler.compile(&format!("src/{source}.cu"), &options).map_err(|log| format!("{name}: {log}"))?;
+    let path = out.join(format!("{}.{tier}.ptx.deflate", name.replace('/', "-")));
+    fs::write(&path, miniz_oxide::deflate::compress_to_vec(&ptx, 9))?;
+    Ok(format!("Module {{ name: {name:?}, tier: {tier}, deflated: include_bytes!({path:?}) }}"))
+}
+
+fn watch_kernels(folder: &Path) -> Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        if path.is_dir() {
+            watch_kernels(&path)?;
+        } else if path.extension().is_some_and(|extension| extension == "cu" || extension == "cuh") {
+            println!("cargo::rerun-if-changed={}", path.display());
+        }
+    }
+    Ok(())
+}
+
+fn build() -> Result<()> {
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    watch_kernels(Path::new("src"))?;
+    let mut modules = Vec::new();
+    if env::var_os("CARGO_FEATURE_CUDA").is_some() {
+        let compiler = nvrtc::Compiler::find()?;
+        modules = units().par_iter().map(|unit| embed(&compiler, unit, &out)).collect::<Result<_>>()?;
+    }
+    Ok(fs::write(out.join("modules.rs"), format!("&[{}]", modules.join(",\n")))?)
+}
+
+fn main() {
+    if let Err(error) = build() {
+        eprintln!("keel3d could not compile its GPU kernels: {error}");
+        std::process::exit(1);
+    }
+}

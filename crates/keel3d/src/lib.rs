@@ -1,0 +1,32 @@
+//! 3D-vision ops for the CPU and any NVIDIA GPU from Pascal on.
+//!
+//! Ops borrow [`Array`]s and take their outputs and scratch space from a [`Context`], so that a framework can own
+//! all memory and streams.
+//!
+//! ```
+//! use keel3d::sparse::{self, Epilogue, Grid, Precision, Sites};
+//! use keel3d::{Array, Context};
+//!
+//! let context = Context::cpu(1);
+//! // Two neighbouring sites of one sample, on a line of eight cells.
+//! let sites = Sites::new(Array::from_vec(vec![0, 3, 0, 4], &[2, 2])?, Grid::new(1, &[8])?);
+//! let map = sparse::submanifold_map(&context, &sites, &[3], &[1])?.map;
+//!
+//! let features = Array::from_vec(vec![1.0f32, 2.0], &[2, 1])?;
+//! let weight = Array::from_vec(vec![1.0f32, 10.0, 100.0], &[1, 3, 1])?;
+//! let out = sparse::conv(&context, &features, &weight, Epilogue::default(), &map, Precision::Full)?;
+//! assert_eq!(*out.to_host::<f32>()?, [210.0, 21.0]);
+//! # Ok::<(), keel3d::Error>(())
+//! ```
+
+mod array;
+mod context;
+mod error;
+mod gpu;
+mod parallel;
+pub mod sparse;
+
+pub use array::{Array, DType, Device, Element};
+pub use context::{Allocator, Context};
+pub use error::{Error, Result};
+pub use gpu::{GpuInfo, embedded_ptx, gpu_info};
