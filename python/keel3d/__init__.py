@@ -1,0 +1,18 @@
+"""3D-vision ops in one wheel, for any torch and any NVIDIA GPU or none.
+
+Importing keel3d neither imports torch nor starts CUDA. `keel3d.sparse` imports torch when it is first used.
+"""
+
+import importlib
+from types import ModuleType
+
+from ._core import GpuError, __version__
+from ._voxelize import Voxels, voxelize
+
+__all__ = ["GpuError", "Voxels", "__version__", "voxelize"]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name in ("compat", "sparse"):
+        return importlib.import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

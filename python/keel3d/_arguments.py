@@ -1,0 +1,49 @@
+"""Turns the many spellings of a number or a size into plain Python values. The core checks their ranges."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any, Sequence, Union
+
+Sizes = Union[int, Sequence[int]]
+
+
+def _check_width(argument: str, largest: int, given: Any) -> None:
+    if largest >> 63:
+        raise ValueError(f"{argument}: expected an integer of at most 63 bits, got {given}")
+
+
+def integer(argument: str, value: Any) -> int:
+    """Takes Python, NumPy and torch integers."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{argument}: expected an integer, got {value!r}") from None
+    _check_width(argument, abs(number), value)
+    return number
+
+
+def integers(argument: str, values: Any) -> tuple[int, ...]:
+    try:
+        numbers = tuple(map(operator.index, values))
+    except TypeError:
+        raise TypeError(f"{argument}: expected a sequence of integers, got {values!r}") from None
+    if numbers:
+        _check_width(argument, max(map(abs, numbers)), values)
+    return numbers
+
+
+def per_axis(argument: str, value: Any, axes: int) -> tuple[int, ...]:
+    """One integer for every axis, or one for each."""
+    if not isinstance(value, (list, tuple)) and getattr(value, "ndim", 0) == 0:
+        return (integer(argument, value),) * axes
+    if len(value) != axes:
+        raise ValueError(f"{argument}: expected one integer or {axes}, got {value!r}")
+    return integers(argument, value)
+
+
+def floats(argument: str, values: Any) -> list[float]:
+    try:
+        return [float(value) for value in values]
+    except (TypeError, ValueError):
+        raise TypeError(f"{argument}: expected a sequence of numbers, got {values!r}") from None

@@ -1,0 +1,22 @@
+"""What differs between torch releases."""
+
+from __future__ import annotations
+
+import torch
+
+
+def autocast_dtype(tensor: torch.Tensor) -> torch.dtype | None:
+    """The type that autocast wants matrix products on the tensor's device to have, if it is on."""
+    if hasattr(torch, "get_autocast_dtype"):  # 2.4
+        device = "cuda" if tensor.is_cuda else "cpu"
+        return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else None
+    if not hasattr(torch, "get_autocast_gpu_dtype"):  # 1.10
+        return torch.float16 if tensor.is_cuda and torch.is_autocast_enabled() else None
+    if tensor.is_cuda:
+        return torch.get_autocast_gpu_dtype() if torch.is_autocast_enabled() else None
+    return torch.get_autocast_cpu_dtype() if torch.is_autocast_cpu_enabled() else None
+
+
+def check_tensor(argument: str, value: object) -> None:
+    if not isinstance(value, torch.Tensor):
+        raise TypeError(f"{argument}: expected a torch tensor, got {type(value).__name__}")

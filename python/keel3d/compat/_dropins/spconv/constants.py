@@ -1,0 +1,9 @@
+"""Settings that callers assign."""
+
+import os
+
+SPCONV_ALLOW_TF32 = False
+# Has no effect: output rows are always sorted, as they are upstream when this is False.
+SPCONV_USE_DIRECT_TABLE = True
+# The layout of checkpoints whose shapes do not tell: KRSC, RSKC or RSCK.
+SAVED_WEIGHT_LAYOUT = os.environ.get("SPCONV_SAVED_WEIGHT_LAYOUT", "")

@@ -1,0 +1,5 @@
+"""The 1.x names of the containers, which both faces share."""
+
+from .pytorch.modules import SparseModule, SparseSequential, is_spconv_module
+
+__all__ = ["SparseModule", "SparseSequential", "is_spconv_module"]

@@ -1,0 +1,38 @@
+"""Folds a batch norm in evaluation mode, and a ReLU after it, into the convolution before them.
+
+Only where nothing could tell the difference, other than by rounding: with no gradients, and modules that are torch's
+own and have no hooks.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Sequence
+
+import torch
+from torch import nn
+from torch.nn.modules import module as global_hooks
+
+from keel3d.sparse._ops import Epilogue
+
+
+def is_allowed() -> bool:
+    return not (torch.is_grad_enabled() or global_hooks._global_forward_hooks or global_hooks._global_forward_pre_hooks)
+
+
+def is_unobserved(module: nn.Module) -> bool:
+    return not (module._forward_hooks or module._forward_pre_hooks or "forward" in module.__dict__)
+
+
+def epilogue_of(following: Sequence[Any]) -> Epilogue | None:
+    """What can be folded of the modules that follow a convolution."""
+    if not following or type(following[0]) is not nn.BatchNorm1d or following[0].training:
+        return None
+    norm = following[0]
+    arrays: list[Any] = [
+        *map(norm._buffers.get, ("running_mean", "running_var")),
+        *map(norm._parameters.get, ("weight", "bias")),
+    ]
+    if not is_unobserved(norm) or any(array is None or array.dtype != arrays[0].dtype for array in arrays):
+        return None
+    relu = len(following) > 1 and type(following[1]) is nn.ReLU and is_unobserved(following[1])
+    return Epilogue((arrays, norm.eps), relu)

@@ -1,0 +1,108 @@
+from __future__ import annotations
+
+from collections import OrderedDict
+from typing import Any, Iterator
+
+from torch import Tensor, nn
+
+from . import _fusion
+from .core import SparseConvTensor
+
+
+class SparseModule(nn.Module):
+    """Marks a module that takes the whole sparse tensor, and not just its features."""
+
+    def __init__(self, name: str | None = None) -> None:
+        super().__init__()
+        self.name = name
+
+    def _adapt_checkpoint(self, state_dict: dict[str, Any], prefix: str, load_call: object) -> None:
+        """Brings this module's entries into the form that it expects."""
+
+    # mmdetection3d assigns its own layout conversion to this attribute, which must then replace ours. So it is here,
+    # and not in the convolutions or a hook.
+    def _load_from_state_dict(
+        self,
+        state_dict: Any,
+        prefix: str,
+        local_metadata: Any,
+        strict: bool,
+        missing_keys: Any,
+        unexpected_keys: Any,
+        error_msgs: Any,
+    ) -> None:
+        self._adapt_checkpoint(state_dict, prefix, error_msgs)
+        super()._load_from_state_dict(
+            state_dict, prefix, local_metadata, strict, missing_keys, unexpected_keys, error_msgs
+        )
+
+
+def is_spconv_module(module: object) -> bool:
+    return isinstance(module, SparseModule)
+
+
+class SparseSequential(SparseModule):
+    """Runs modules in turn. Those that are not a `SparseModule` get only the features, if there are any."""
+
+    def __init__(self, *args: Any, **kwargs: nn.Module) -> None:
+        super().__init__()
+        is_named = len(args) == 1 and isinstance(args[0], OrderedDict)
+        for name, module in [*(args[0].items() if is_named else enumerate(args)), *kwargs.items()]:
+            self.add(module, str(name))
+
+    def add(self, module: nn.Module, name: str | None = None) -> None:
+        name = str(len(self)) if name is None else name
+        if name in self._modules:
+            raise ValueError(f"name: expected one that is not taken yet, got {name!r}")
+        self.add_module(name, module)
+
+    def __len__(self) -> int:
+        return len(self._modules)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._modules.values())
+
+    def __getitem__(self, index: int) -> Any:
+        return list(self)[index]
+
+    def forward(self, input: Any) -> Any:
+        waiting, may_fuse = list(self), _fusion.is_allowed()
+        while waiting:
+            module = waiting.pop(0)
+            # Looked up on the class, since a miss on a module is slow.
+            can_fuse = getattr(type(module), "_can_fuse", None) if may_fuse else None
+            epilogue = _fusion.epilogue_of(waiting) if can_fuse and can_fuse(module) else None
+            if epilogue is not None:
+                input = module._convolve(input, epilogue)
+                del waiting[: 1 + epilogue.relu]
+            elif isinstance(module, SparseModule) or not isinstance(input, SparseConvTensor):
+                input = module(input)
+            elif input.indices.shape[0]:
+                input = input.replace_feature(module(input.features))
+        return input
+
+
+class ToDense(SparseModule):
+    def forward(self, input: SparseConvTensor) -> Tensor:
+        return input.dense()
+
+
+class _OnFeatures(nn.Module):
+    """Lets a dense module take a sparse tensor too."""
+
+    def forward(self, input: Any) -> Any:
+        if isinstance(input, SparseConvTensor):
+            return input.replace_feature(super().forward(input.features))
+        return super().forward(input)
+
+
+class SparseBatchNorm(_OnFeatures, nn.BatchNorm1d):
+    pass
+
+
+class SparseReLU(_OnFeatures, nn.ReLU):
+    pass
+
+
+class SparseIdentity(nn.Identity):
+    pass

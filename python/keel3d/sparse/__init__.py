@@ -1,0 +1,15 @@
+"""Sparse convolution and pooling on torch tensors.
+
+A `KernelMap` is built once from the `Sites`, and serves every layer with that geometry, forward and backward.
+Of several rows at one coordinate, the first stands for the site: the later ones are ignored as input, and a map
+that keeps the rows gives them the first one's output.
+"""
+
+from ._maps import KernelMap, Sites, strided_map, submanifold_map, transposed_map
+from ._ops import conv, max_pool, to_dense
+
+__all__ = ["KernelMap", "Sites", "conv", "max_pool", "strided_map", "submanifold_map", "to_dense", "transposed_map"]
+
+# Pickles then name this module, and survive changes to the private ones.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

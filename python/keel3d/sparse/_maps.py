@@ -1,0 +1,162 @@
+from __future__ import annotations
+
+from functools import partial
+from operator import methodcaller
+from typing import Any, Callable, Sequence
+from weakref import WeakValueDictionary
+
+import torch
+
+from .. import _core
+from .._arguments import Sizes, integer, integers, per_axis
+from .._torch import check_tensor
+
+
+class Sites:
+    """The active cells of a batch of grids.
+
+    Args:
+        indices: [rows, 1 + axes] int32, in any order: the sample, then a coordinate for each axis.
+        spatial_shape: The size of each of one to four axes.
+        batch_size: The number of samples. A sample may have no sites.
+    """
+
+    def __init__(self, indices: torch.Tensor, spatial_shape: Sequence[int], batch_size: int) -> None:
+        check_tensor("indices", indices)
+        self.indices = indices
+        self.spatial_shape = integers("spatial_shape", spatial_shape)
+        self.batch_size = integer("batch_size", batch_size)
+
+    def __len__(self) -> int:
+        return self.indices.shape[0]
+
+    def __repr__(self) -> str:
+        return f"Sites({len(self)} rows, spatial_shape={self.spatial_shape}, batch_size={self.batch_size})"
+
+    @property
+    def _grid(self) -> tuple[int, tuple[int, ...]]:
+        return self.batch_size, self.spatial_shape
+
+
+class KernelMap:
+    """Which input row lies under each tap of each output row. The three `*_map` functions make one.
+
+    Attributes:
+        input: The sites that it reads.
+        output: The sites that it gives.
+        kernel_size: The kernel's size along each axis.
+    """
+
+    input: Sites
+    output: Sites
+    kernel_size: tuple[int, ...]
+    _pairs: _core.Map
+    _first_rows: torch.Tensor | None
+    _rebuild: Callable[[], KernelMap]
+
+    def __init__(self) -> None:
+        raise TypeError("a KernelMap comes from submanifold_map, strided_map or transposed_map")
+
+    def reversed(self) -> KernelMap:
+        """The same pairs through the same taps, from the output back to the input: an inverse convolution's map."""
+        keeps_rows = self.input is self.output
+        first_rows = self._first_rows if keeps_rows else _core.first_rows(self.input.indices, self.input._grid)
+        rebuild = partial(methodcaller("reversed"), self)
+        return _new_map(self.output, self.input, self.kernel_size, self._pairs.reversed(), first_rows, rebuild)
+
+    def __repr__(self) -> str:
+        return f"KernelMap({len(self.input)} rows to {len(self.output)}, kernel_size={self.kernel_size})"
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> KernelMap:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Kernels trust a map's tables, so those are never read from a file.
+        return self._rebuild, ()
+
+
+def _new_map(
+    source: Sites,
+    target: Sites,
+    kernel_size: tuple[int, ...],
+    pairs: _core.Map,
+    first_rows: torch.Tensor | None,
+    rebuild: Callable[[], KernelMap],
+) -> KernelMap:
+    made = object.__new__(KernelMap)
+    made.input, made.output, made.kernel_size = source, target, kernel_size
+    made._pairs, made._first_rows, made._rebuild = pairs, first_rows, rebuild
+    return made
+
+
+# Indices that a map made need no check, which on a GPU would be a wait, until torch counts a write to them.
+_outputs: WeakValueDictionary[object, torch.Tensor] = WeakValueDictionary()
+
+
+def _state_of(sites: Sites) -> object:
+    """None where writes are not counted, or a check costs nothing."""
+    try:
+        return (id(sites.indices), sites.indices._version, sites._grid) if sites.indices.is_cuda else None
+    except RuntimeError:  # made under inference_mode
+        return None
+
+
+def _is_our_output(sites: Sites) -> bool:
+    return _outputs.get(_state_of(sites)) is sites.indices
+
+
+def check_sites(sites: object) -> None:
+    if not isinstance(sites, Sites):
+        raise TypeError(f"sites: expected a Sites, got {type(sites).__name__}")
+
+
+def _window(sites: Sites, **sizes: Sizes) -> list[tuple[int, ...]]:
+    check_sites(sites)
+    return [per_axis(argument, size, len(sites.spatial_shape)) for argument, size in sizes.items()]
+
+
+def submanifold_map(sites: Sites, kernel_size: Sizes, dilation: Sizes = 1) -> KernelMap:
+    """Maps the sites to themselves, row for row, through an odd kernel centred on each."""
+    kernel, spacing = _window(sites, kernel_size=kernel_size, dilation=dilation)
+    pairs, first_rows = _core.submanifold_map(sites.indices, sites._grid, kernel, spacing, _is_our_output(sites))
+    return _new_map(sites, sites, kernel, pairs, first_rows, partial(submanifold_map, sites, kernel, spacing))
+
+
+def _map_to_reached(
+    sites: Sites, window: list[tuple[int, ...]], transposed: bool, output_shape: Sequence[int] | None
+) -> KernelMap:
+    pairs, indices, shape = _core.strided_map(sites.indices, sites._grid, window, transposed, output_shape)
+    rebuild = (
+        partial(transposed_map, sites, *window, output_shape=shape)
+        if transposed
+        else partial(strided_map, sites, *window)
+    )
+    output = Sites(indices, shape, sites.batch_size)
+    state = _state_of(output)
+    if state is not None:
+        _outputs[state] = indices
+    return _new_map(sites, output, window[0], pairs, None, rebuild)
+
+
+def strided_map(
+    sites: Sites, kernel_size: Sizes, stride: Sizes = 1, padding: Sizes = 0, dilation: Sizes = 1
+) -> KernelMap:
+    """Maps the sites to every cell that they reach in a dense convolution's output, in ascending order."""
+    window = _window(sites, kernel_size=kernel_size, stride=stride, padding=padding, dilation=dilation)
+    return _map_to_reached(sites, window, False, None)
+
+
+def transposed_map(
+    sites: Sites,
+    kernel_size: Sizes,
+    stride: Sizes = 1,
+    padding: Sizes = 0,
+    dilation: Sizes = 1,
+    *,
+    output_shape: Sequence[int] | None = None,
+) -> KernelMap:
+    """As `strided_map`, for a transposed convolution. `output_shape` crops or extends the far end of each axis."""
+    window = _window(sites, kernel_size=kernel_size, stride=stride, padding=padding, dilation=dilation)
+    return _map_to_reached(
+        sites, window, True, None if output_shape is None else integers("output_shape", output_shape)
+    )
