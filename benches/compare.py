@@ -1,0 +1,45 @@
+"""Runs a workload with the original library and then with keel3d, and prints a Markdown table.
+
+Usage: compare.py [--rounds N] WORKLOAD.py [ITS ARGUMENTS]. The original must be importable.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+
+# Figures that must agree on both sides, and by how much they may differ: the mean is rounded to four places.
+MUST_AGREE = {"out_rows": 0, "out_mean": 1.5e-4}
+
+
+def measure(command, best):
+    """Keeps each case's fastest round in `best`."""
+    lines = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()
+    for result in (json.loads(line) for line in lines if line.startswith("{")):
+        best[result["case"]] = min(result, best.get(result["case"], result), key=lambda result: result["ms"])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=2, help="runs of each side, taken in turn")
+    parser.add_argument("workload", nargs=argparse.REMAINDER)
+    options = parser.parse_args()
+    original, ours = {}, {}
+    for _ in range(options.rounds):
+        measure([sys.executable, *options.workload], original)
+        measure([sys.executable, "-m", "keel3d", "run", *options.workload], ours)
+
+    print("| Case | Original, ms | keel3d, ms | Ratio | Original, MiB | keel3d, MiB |\n|---|--:|--:|--:|--:|--:|")
+    disagreements = []
+    for case, theirs in original.items():
+        mine = ours[case]
+        times = f"{theirs['ms']:.3g} | {mine['ms']:.3g} | {theirs['ms'] / mine['ms']:.2f}"
+        print(f"| `{case}` | {times} | {theirs.get('peak_mb', '')} | {mine.get('peak_mb', '')} |")
+        for key, slack in MUST_AGREE.items():
+            if key in theirs and not abs(theirs[key] - mine[key]) <= slack:
+                disagreements.append(f"{case}: {key} is {mine[key]}, and the original's is {theirs[key]}")
+    sys.exit("\n".join(disagreements) or None)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+import torch
+from cumm import tensorview
+from spconv.pytorch.utils import PointToVoxel, gather_features_by_pc_voxel_id
+from spconv.utils import Point2VoxelCPU3d, VoxelGenerator, VoxelGeneratorV2
+
+GRID = ([1, 1, 2], [0, 0, 0, 4, 3, 2])
+POINTS = np.float32([[0.25, 0.5, 1, 10], [3.5, 2.5, 1, 7], [0.75, 0.5, 1, 20], [9, 9, 9, 9]])
+
+
+def test_1x_dictionary_and_properties():
+    generator = VoxelGeneratorV2(voxel_size=GRID[0], point_cloud_range=GRID[1], max_num_points=3, max_voxels=5)
+    assert (generator.grid_size.tolist(), generator.grid_size.dtype) == ([4, 3, 1], np.int64)
+    assert (generator.voxel_size.dtype, generator.point_cloud_range.dtype) == (np.float32, np.float32)
+    assert generator.max_num_points_per_voxel == 3
+    out = generator.generate(POINTS.astype(np.float64))
+    assert out["voxel_num"] == 2 and out["coordinates"].tolist() == [[0, 0, 0], [0, 2, 3]]
+    assert out["voxel_point_mask"].tolist() == [[[1], [1], [0]], [[1], [0], [0]]]
+    assert generator.generate(POINTS, max_voxels=1)["voxel_num"] == 1
+
+    padded = generator.generate_multi_gpu(POINTS)
+    assert padded.pop("voxel_num") == 2
+    for key, array in padded.items():
+        assert len(array) == 5 and np.array_equal(array[:2], out[key]) and not array[2:].any()
+
+
+def test_each_voxel_is_padded_with_its_own_mean(device):
+    wanted = [[POINTS[0], POINTS[2], [0.5, 0.5, 1, 15]], [POINTS[1]] * 3]
+    np.testing.assert_array_equal(VoxelGenerator(*GRID, 3).generate(POINTS)[0], wanted)
+    voxels, _, counts = PointToVoxel(*GRID, 4, 5, 3, device)(torch.from_numpy(POINTS).to(device), empty_mean=True)
+    np.testing.assert_array_equal(voxels.cpu(), wanted)
+    assert counts.tolist() == [2, 1]
+
+
+def test_results_outlive_the_next_call():
+    voxelizer = Point2VoxelCPU3d(*GRID, 4, 5, 3)
+    first = voxelizer.point_to_voxel(tensorview.from_numpy(POINTS))[0]
+    voxelizer.point_to_voxel(tensorview.from_numpy(POINTS[::-1]))
+    first.numpy()[:] = 0
+    assert first.numpy()[0, 0].tolist() == POINTS[0].tolist()
+
+
+def test_gathering_by_voxel_id(device):
+    features = torch.tensor([[1.0, 2], [3, 4]], device=device)
+    assert gather_features_by_pc_voxel_id(features, torch.tensor([1, -1, 0]), 9).tolist() == [[3, 4], [9, 9], [1, 2]]
+    with pytest.raises(ValueError, match="pc_voxel_id: expected values from -1 to 1, got 2 to 2"):
+        gather_features_by_pc_voxel_id(features, torch.tensor([2]))
+
+
+def test_mistakes():
+    with pytest.raises(ValueError, match=r"points: expected shape \[points, 5\], got \[4, 4\]"):
+        PointToVoxel(*GRID, 5, 5, 3)(torch.from_numpy(POINTS))
+    with pytest.raises(ValueError, match="pc: expected a tensor on cuda, got one on cpu"):
+        PointToVoxel(*GRID, 4, 5, 3, "cuda")(torch.from_numpy(POINTS))
+    with pytest.raises(NotImplementedError, match="block_filtering"):
+        VoxelGeneratorV2(*GRID, 3, block_filtering=True)

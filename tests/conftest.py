@@ -1,0 +1,38 @@
+import os
+from pathlib import Path
+
+import keel3d.compat
+import pytest
+import torch
+
+SCANS = Path(os.environ.get("KEEL3D_SCANS", Path(__file__).parents[2] / "shared" / "data" / "scans"))
+NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+
+keel3d.compat.install()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-scans", action="store_true", help="fail, instead of skipping, without the real scans")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=NEEDS_GPU)])
+def device(request):
+    return request.param
+
+
+@pytest.fixture(params=[pytest.param("cuda", marks=NEEDS_GPU)])
+def gpu(request):
+    return request.param
+
+
+@pytest.fixture
+def scans(request):
+    if not SCANS.is_dir():
+        stop = pytest.fail if request.config.getoption("--require-scans") else pytest.skip
+        stop(f"no real scans in {SCANS}; set KEEL3D_SCANS")
+    return SCANS
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)

@@ -1,0 +1,53 @@
+"""Every embedded module assembles for every GPU that can be given it."""
+
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from keel3d import _core
+
+ARCHES = [60, 61, 70, 75, 80, 86, 89, 90, 100, 120]
+MODULES = _core.embedded_ptx()
+TIERS = {}
+for _name, _tier, _ in MODULES:
+    TIERS.setdefault(_name, []).append(_tier)
+
+
+def served_by(name, tier):
+    """A module serves from its tier up to the next one that has a module of the same name."""
+    ceiling = min([other for other in TIERS[name] if other > tier], default=1000)
+    return [arch for arch in ARCHES if tier <= arch < ceiling]
+
+
+@pytest.fixture(scope="module")
+def ptxas():
+    found = [path for folder in sys.path for path in Path(folder).glob("nvidia/cuda_nvcc/bin/ptxas")]
+    assert found, "ptxas is missing: pip install nvidia-cuda-nvcc-cu12==12.9.86"
+    return found[0]
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="the wheel has no kernels here")
+def test_the_wheel_has_every_tier_and_needs_only_driver_520():
+    assert {tier for _, tier, _ in MODULES} == {60, 75, 80}
+    assert {re.search(rb"\.version (\S+)", ptx)[1] for _, _, ptx in MODULES} == {b"7.8"}
+    for name, tier, ptx in MODULES:
+        uses_tensor_cores = ("-F16-" in name and tier >= 75) or (("-BF16-" in name or "-TF32-" in name) and tier >= 80)
+        assert (b"mma.sync" in ptx) == uses_tensor_cores, name
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs NVIDIA's ptxas wheel")
+@pytest.mark.parametrize(("name", "tier", "ptx"), MODULES, ids=[f"{name}-{tier}" for name, tier, _ in MODULES])
+def test_assembles(ptxas, tmp_path, name, tier, ptx):
+    (tmp_path / "module.ptx").write_bytes(ptx)
+
+    def assemble(arch):
+        command = [ptxas, f"-arch=sm_{arch}", "module.ptx", "-o", f"{arch}.cubin"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, f"sm_{arch}: {done.stderr}"
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        assert list(pool.map(assemble, served_by(name, tier)))
