@@ -13,6 +13,14 @@ keel3d.compat.install()
 
 def pytest_addoption(parser):
     parser.addoption("--require-scans", action="store_true", help="fail, instead of skipping, without the real scans")
+    parser.addoption("--downloads", action="store_true", help="also run the tests that download a few small wheels")
+    parser.addoption("--environments", action="store_true", help="also build real environments, which takes 25 GB")
+
+
+def pytest_runtest_setup(item):
+    for option in ("downloads", "environments"):
+        if item.get_closest_marker(option) and not item.config.getoption(option):
+            pytest.skip(f"needs --{option}")
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=NEEDS_GPU)])

@@ -4,6 +4,7 @@ import itertools
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -101,3 +102,11 @@ def output_of(*arguments, **options):
     done = python(*arguments, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+def build_driver(folder, name="libcuda.so.1", **changes):
+    """A stand-in for the driver's library. A code may be any C expression, such as `sleep(60)`."""
+    healthy = dict(VERSION=12040, VERSION_CODE=0, INIT_CODE=0, MODULE_CODE=0, LAUNCH_CODE=0, GPUS=1, ARCH=86)
+    defines = [f"-D{key}={value}" for key, value in {**healthy, **changes}.items()]
+    source = Path(__file__).with_name("stand_in_driver.c")
+    subprocess.run(["cc", "-shared", "-fPIC", *defines, source, "-o", folder / name], check=True)

@@ -1,5 +1,7 @@
-// A libcuda.so.1 that fails in a chosen way: build with -DVERSION, -DVERSION_CODE, -DINIT_CODE, -DGPUS and -DARCH.
+// A libcuda.so.1 that fails in a chosen way. `build_driver` in helpers.py defines the names in capitals.
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 int cuDriverGetVersion(int* version) {
     *version = VERSION;
@@ -17,10 +19,21 @@ int cuDeviceGetAttribute(int* value, int which, int device) {
     return 0;
 }
 
+// Device memory is host memory, and every kernel transposes two rows of four, as the doctor's does.
+int cuMemAlloc_v2(void** address, size_t bytes) { return *address = calloc(bytes, 1), 0; }
+int cuMemHostAlloc(void** address, size_t bytes) { return *address = calloc(bytes, 1), 0; }
+int cuMemsetD8Async(void* address, char value, size_t bytes) { return memset(address, value, bytes), 0; }
+int cuMemcpyDtoHAsync_v2(void* to, void* from, size_t bytes) { return memcpy(to, from, bytes), 0; }
+int cuModuleLoadDataEx() { return MODULE_CODE; }
+int cuLaunchKernel(void* kernel, int blocks, int y, int z, int threads, int height, int depth, int shared,
+                   void* stream, int*** params) {
+    for (int i = 0; i < 8; i++) (*params[9])[i] = (*params[0])[i % 2 * 4 + i / 2];
+    return LAUNCH_CODE;
+}
+
 #define SUCCEEDS(name) \
     int name() { return 0; }
 SUCCEEDS(cuDevicePrimaryCtxRetain) SUCCEEDS(cuCtxPushCurrent_v2) SUCCEEDS(cuCtxPopCurrent_v2)
-SUCCEEDS(cuModuleLoadDataEx) SUCCEEDS(cuModuleGetFunction) SUCCEEDS(cuFuncSetAttribute) SUCCEEDS(cuLaunchKernel)
-SUCCEEDS(cuMemsetD8Async) SUCCEEDS(cuMemcpyDtoHAsync_v2) SUCCEEDS(cuMemHostAlloc) SUCCEEDS(cuStreamIsCapturing)
+SUCCEEDS(cuModuleGetFunction) SUCCEEDS(cuFuncSetAttribute) SUCCEEDS(cuStreamIsCapturing)
 SUCCEEDS(cuEventCreate) SUCCEEDS(cuEventRecord) SUCCEEDS(cuEventSynchronize)
 #endif

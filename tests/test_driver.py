@@ -1,16 +1,13 @@
 """A broken driver breaks only GPU calls, and those name the cause."""
 
 import ctypes.util
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from helpers import output_of
+from helpers import build_driver, output_of
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="builds a stand-in libcuda.so.1")
 
-HEALTHY = dict(VERSION=12040, VERSION_CODE=0, INIT_CODE=0, GPUS=1, ARCH=86)
 PROGRAM = """
 import numpy as np, keel3d
 def cpu_op_works():
@@ -22,12 +19,6 @@ except (keel3d.GpuError, ValueError) as error:
     print(type(error).__name__, error)
 assert cpu_op_works()
 """
-
-
-def build_driver(folder, name="libcuda.so.1", **changes):
-    defines = [f"-D{key}={value}" for key, value in {**HEALTHY, **changes}.items()]
-    source = Path(__file__).with_name("stand_in_driver.c")
-    subprocess.run(["cc", "-shared", "-fPIC", *defines, source, "-o", folder / name], check=True)
 
 
 @pytest.mark.parametrize(

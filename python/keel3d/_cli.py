@@ -6,7 +6,7 @@ import argparse
 import sys
 from typing import Sequence
 
-from . import __version__, _run
+from . import __version__, _doctor, _run
 from .compat import _hook
 
 _RUN_OPTIONS_WITH_VALUES = ("--only", "--skip")
@@ -45,6 +45,9 @@ def _parser() -> argparse.ArgumentParser:
         "--columns", type=int, metavar="N", help="float32 values for each point of a .bin file (default: inferred)"
     )
     demo.add_argument("--device", choices=["cpu", "cuda"], help="default: cuda if torch sees a GPU")
+
+    for name, purpose in _doctor.COMMANDS.items():
+        commands.add_parser(name, help=purpose)
     return parser
 
 
@@ -61,7 +64,10 @@ def _split_off_program(arguments: list[str]) -> tuple[list[str], list[str]]:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    ours, program = _split_off_program(list(sys.argv[1:] if arguments is None else arguments))
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments and arguments[0] in _doctor.COMMANDS:
+        return _doctor.main(arguments)
+    ours, program = _split_off_program(arguments)
     parser = _parser()
     options = parser.parse_args(ours)
     if options.command == "demo":

@@ -46,6 +46,7 @@ functions! {
     cuModuleGetFunction(*mut Handle, Handle, *const c_char);
     cuFuncSetAttribute(Handle, c_int, c_int);
     cuLaunchKernel(Handle, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Handle, *mut *const c_void, usize);
+    cuMemAlloc_v2(*mut usize, usize);
     cuMemsetD8Async(usize, u8, usize, Handle);
     cuMemcpyDtoHAsync_v2(usize, usize, usize, Handle);
     cuMemHostAlloc(*mut usize, usize, c_uint);
@@ -65,9 +66,17 @@ pub(crate) use call;
 
 /// # Safety
 /// `F` must be the function's true type.
-unsafe fn symbol<F: Copy>(library: &'static Library, name: &'static str) -> Result<F> {
+pub(crate) unsafe fn symbol<F: Copy>(library: &'static Library, name: &'static str) -> Result<F> {
     // SAFETY: the caller vouches for the type, and the library is never unloaded.
     unsafe { library.get::<F>(name) }.map(|found| *found).map_err(|_| Error::MissingSymbol(name))
+}
+
+pub(crate) fn open_library() -> Result<&'static Library> {
+    // SAFETY: the driver's initialisers are safe to run in any process.
+    let library = unsafe { Library::new(LIBRARY) }.map_err(|error| {
+        Error::NoDriver(std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string))
+    })?;
+    Ok(Box::leak(Box::new(library)))
 }
 
 impl Driver {
@@ -77,12 +86,7 @@ impl Driver {
     }
 
     fn load() -> Result<Self> {
-        // SAFETY: the driver's initialisers are safe to run in any process.
-        let library = unsafe { Library::new(LIBRARY) }.map_err(|error| {
-            Error::NoDriver(std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string))
-        })?;
-        let library = Box::leak(Box::new(library));
-
+        let library = open_library()?;
         // The version comes first: an old driver lacks some functions, and that is not the cause to report.
         let mut version = 0;
         // SAFETY: this is the signature in cuda.h, and `version` is writable.

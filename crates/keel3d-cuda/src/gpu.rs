@@ -8,8 +8,8 @@ use crate::{Error, Result};
 
 // From `CUdevice_attribute`.
 const MULTIPROCESSOR_COUNT: c_int = 16;
-const CAPABILITY_MAJOR: c_int = 75;
-const CAPABILITY_MINOR: c_int = 76;
+pub(crate) const CAPABILITY_MAJOR: c_int = 75;
+pub(crate) const CAPABILITY_MINOR: c_int = 76;
 const SHARED_MEMORY_OPT_IN: c_int = 97;
 
 /// One device, with its primary context: the one that torch uses too.

@@ -7,11 +7,13 @@ mod error;
 mod gpu;
 mod module;
 mod stream;
+mod survey;
 
 pub use error::Error;
 pub use gpu::Gpu;
 pub use module::Module;
 pub use stream::{Launch, Param, PendingRead, Stream};
+pub use survey::{Survey, survey};
 
 /// The result of a driver call.
 pub type Result<T> = std::result::Result<T, Error>;

@@ -87,6 +87,14 @@ impl Stream {
         }
     }
 
+    /// Takes device memory that is never given back, for a process that has no framework and is about to end.
+    pub fn leak(&self, bytes: usize) -> Result<usize> {
+        let mut address = 0;
+        // SAFETY: `address` is writable.
+        unsafe { call!(self.gpu.driver, cuMemAlloc_v2(&mut address, bytes)) }?;
+        Ok(address)
+    }
+
     /// Queues the setting of `bytes` bytes to `value`.
     ///
     /// # Safety

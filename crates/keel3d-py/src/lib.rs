@@ -1,6 +1,7 @@
 //! `keel3d._core`: converts between Python objects and the ops' types, and nothing more.
 
 mod arrays;
+mod doctor;
 mod error;
 mod session;
 mod sparse;
@@ -28,5 +29,6 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(gpu_info, module)?)?;
     module.add_function(wrap_pyfunction!(embedded_ptx, module)?)?;
     module.add_function(wrap_pyfunction!(session::thread_count, module)?)?;
+    doctor::register(module)?;
     sparse::register(module)
 }

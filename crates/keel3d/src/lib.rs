@@ -29,4 +29,4 @@ pub mod sparse;
 pub use array::{Array, DType, Device, Element};
 pub use context::{Allocator, Context};
 pub use error::{Error, Result};
-pub use gpu::{GpuInfo, embedded_ptx, gpu_info};
+pub use gpu::{GpuInfo, embedded_ptx, gpu_info, try_kernel};

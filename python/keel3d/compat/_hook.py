@@ -11,6 +11,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from types import TracebackType
     from typing import Iterable
 
 # Each drop-in, and the top-level modules that it serves. spconv and cumm work only with each other's kind.
@@ -66,10 +67,27 @@ def activate(drop_ins: list[str]) -> list[str]:
     return imported
 
 
+def _follow_tracebacks_with_a_diagnosis() -> None:
+    print_traceback = sys.excepthook
+
+    def hook(kind: type[BaseException], error: BaseException, frames: TracebackType | None) -> None:
+        print_traceback(kind, error, frames)
+        if isinstance(error, Exception) and not isinstance(error, MemoryError):
+            try:
+                from keel3d._doctor import after_failure
+
+                after_failure(error)
+            except Exception:
+                # The program's own error is what matters, and it has been told.
+                return
+
+    sys.excepthook = hook
+
+
 def activate_inherited() -> None:
-    inherited = [name for name in os.environ.get(_VARIABLE, "").split(",") if name in DROP_INS]
-    if inherited:
-        activate(inherited)
+    if _VARIABLE in os.environ:
+        activate([name for name in os.environ[_VARIABLE].split(",") if name in DROP_INS])
+        _follow_tracebacks_with_a_diagnosis()
 
 
 def pass_to_children(drop_ins: list[str]) -> None:

@@ -2,6 +2,7 @@
 
 mod pack;
 mod sort;
+mod trial;
 
 use std::ffi::CStr;
 use std::sync::OnceLock;
@@ -9,6 +10,7 @@ use std::sync::OnceLock;
 pub(crate) use keel3d_cuda::Param;
 use keel3d_cuda::{Gpu, Launch, Module, Stream};
 pub(crate) use sort::{Count, Pairs};
+pub use trial::try_kernel;
 
 use crate::{Allocator, Array, DType, Error, Result};
 

@@ -1,0 +1,127 @@
+//! What can be said of each cause with no machine to look at.
+
+use crate::finding::Cause::{self, *};
+use crate::known::remedies::{self, REBUILD_FLAGS};
+use crate::shell::Installer;
+
+const OWN_GPUS: &str =
+    r#"TORCH_CUDA_ARCH_LIST="$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader | sort -u | xargs)""#;
+
+pub(super) fn gist(cause: Cause) -> &'static str {
+    match cause {
+        DriverLibraryMismatch => "The driver's libraries and its kernel module have different versions",
+        FabricManagerNotRunning => "The GPUs are waiting for Fabric Manager, which is not running",
+        DriverNotVisible => "The program cannot reach an NVIDIA driver or GPU",
+        DriverTooOld => "The driver is too old for the CUDA that the code was built with",
+        ConflictingPackages => "Two builds of one package overwrote each other's files",
+        LibraryShadowed => "An older copy of a library is found before the right one",
+        SourceTreeShadowsInstall => "A source tree hides the installed copy, which has the compiled module",
+        PythonAbiMismatch => "The extension was built for another Python",
+        StaleBuild => "The build reused objects from before torch or its flags changed",
+        TorchCpuOnly => "This torch was built without CUDA",
+        Cxx11AbiMismatch => "The extension and torch were built with different C++ string ABIs",
+        TorchVersionMismatch => "The extension was built against another torch than the installed one",
+        GlibcTooOld => "The file was built for a newer glibc than this system's",
+        LibstdcxxTooOld => "The libstdc++ that is loaded is older than the compiler's",
+        ExecutableStackRefused => "The library asks for an executable stack, which glibc refuses from 2.41",
+        DependencyVersionMismatch => "A library that it depends on is of the wrong version",
+        CudaVersionMismatch => "The extension's CUDA is not torch's",
+        CudaLibraryMissing => "A CUDA library is not installed, or is on no search path",
+        NumpyAbiMismatch => "A binary was built for another major version of NumPy",
+        BuiltWithoutCuda => "The extension was built without its CUDA half",
+        ExtensionNotBuilt => "The compiled module was never built or installed",
+        TorchNotImportedFirst => "The extension was imported before torch",
+        TorchArchMissing => "This build of torch has no code for the GPU",
+        ExtensionArchMissing => "The extension has no code for this GPU",
+        PtxNewerThanDriver => "The PTX is from a newer toolkit than the driver can compile",
+        NumbaNvvmMismatch => "numba is too old for the toolkit's NVVM",
+        ToolkitMissing => "No CUDA toolkit is found to compile with",
+        ToolkitArchUnsupported => "The toolkit cannot compile for a GPU that it was asked for",
+    }
+}
+
+/// What would tell a look-alike from the first cause.
+pub(super) fn test(cause: Cause) -> &'static str {
+    match cause {
+        DriverLibraryMismatch => "It is this if /proc/driver/nvidia/version is not the version of libcuda.so",
+        DriverNotVisible => "It is this if nvidia-smi lists no GPU where the program runs",
+        DriverTooOld => "It is this if nvidia-smi shows an older CUDA major than torch.version.cuda",
+        ConflictingPackages => "It is this if `pip list` shows one package in two builds, such as -cu11 and -cu12",
+        LibraryShadowed => "It is this if the error goes when LD_LIBRARY_PATH is unset",
+        SourceTreeShadowsInstall => "It is this if the import works from another folder",
+        PythonAbiMismatch => "It is this if the module's file has another Python's tag, such as cpython-38",
+        StaleBuild => "It is this if the last build printed no compiler commands",
+        TorchCpuOnly => "It is this if torch.version.cuda is None",
+        Cxx11AbiMismatch => "It is this if torch has the same symbol under the other string ABI",
+        TorchVersionMismatch => "It is this if torch has the symbol under neither string ABI",
+        DependencyVersionMismatch => "It is this if the only copy of the library lacks the symbol",
+        CudaVersionMismatch => "It is this if the extension's libcudart, or nvcc, is not of torch.version.cuda",
+        CudaLibraryMissing => "It is this if the library is of torch's own CUDA",
+        BuiltWithoutCuda => "It is this if `keel3d inspect` finds no GPU code in the file",
+        ExtensionNotBuilt => "It is this if there is no such .so file anywhere",
+        TorchNotImportedFirst => "It is this if the import works after `import torch`",
+        TorchArchMissing => "It is this if torch.zeros(1, device='cuda') + 1 fails too",
+        ExtensionArchMissing => "It is this if torch's own ops run on the GPU",
+        _ => "`keel3d doctor` on that machine tells",
+    }
+}
+
+pub(super) fn fix(cause: Cause) -> Vec<String> {
+    let pip = Installer::default();
+    let rebuild = |settings: &str| {
+        let command = format!("{settings} {}", pip.install(REBUILD_FLAGS, &["."]));
+        vec!["# In the extension's source folder:".into(), "rm -rf build".into(), command.trim_start().into()]
+    };
+    let after = |advice: &str, rest: Vec<String>| [vec![advice.to_string()], rest].concat();
+    let lines = |lines: &[&str]| lines.iter().map(|&line| line.into()).collect();
+    match cause {
+        DriverLibraryMismatch => lines(&remedies::DRIVER_MISMATCH),
+        FabricManagerNotRunning => lines(&remedies::FABRIC_MANAGER),
+        DriverNotVisible => lines(&remedies::DRIVER_MISSING),
+        DriverTooOld | PtxNewerThanDriver => remedies::newer_driver(None, None),
+        ConflictingPackages => lines(&[
+            "# Uninstall both builds, then install only the one for torch's CUDA. This names them:",
+            "keel3d doctor",
+        ]),
+        LibraryShadowed => {
+            lines(&["# Put the folder of the wheel's own copy first on LD_LIBRARY_PATH, or:", "unset LD_LIBRARY_PATH"])
+        }
+        SourceTreeShadowsInstall => lines(&["# Start Python from another folder, or rename the source folder"]),
+        StaleBuild => {
+            after("# For an extension built at first use, delete its folder in ~/.cache/torch_extensions", rebuild(""))
+        }
+        TorchCpuOnly => remedies::torch_with_cuda(&pip, None, None),
+        PythonAbiMismatch => {
+            after("# Install it again with the Python that runs it, and delete cached builds. Or build it", rebuild(""))
+        }
+        TorchVersionMismatch | Cxx11AbiMismatch => {
+            after("# Install the extension's wheel for this torch, or build it", rebuild(""))
+        }
+        CudaVersionMismatch => after(
+            "# Take its wheel for torch.version.cuda (not nvidia-smi's), or point CUDA_HOME at that toolkit",
+            rebuild(""),
+        ),
+        GlibcTooOld => after("# Take an older release's wheel, or build it on this system", rebuild("")),
+        LibstdcxxTooOld => lines(&[
+            "# Outside conda, install a newer libstdc++ or build with an older g++. In conda:",
+            "conda install -c conda-forge libstdcxx-ng",
+        ]),
+        ExecutableStackRefused => remedies::clear_executable_stack(&pip, "THE_LIBRARY"),
+        DependencyVersionMismatch => {
+            lines(&["# Install the version that the package requires. This names it:", "python -m pip check"])
+        }
+        CudaLibraryMissing => lines(&["# Install the library, or add its folder to LD_LIBRARY_PATH"]),
+        NumpyAbiMismatch => vec![pip.install("", &["numpy<2"]), "# Or upgrade what was built for NumPy 1".into()],
+        BuiltWithoutCuda => {
+            after("# Take its CUDA wheel, or build it where the GPU is visible", rebuild("FORCE_CUDA=1"))
+        }
+        ExtensionNotBuilt => after("# Install the package's variant with compiled ops, or build it", rebuild("")),
+        TorchNotImportedFirst => lines(&["# Put `import torch` before the extension's import"]),
+        TorchArchMissing => remedies::torch_for_gpu(&pip, None, false),
+        ExtensionArchMissing => {
+            after("# If its setup.py passes -gencode or -arch itself, put this GPU there too", rebuild(OWN_GPUS))
+        }
+        NumbaNvvmMismatch => remedies::newer_numba(&pip),
+        ToolkitMissing | ToolkitArchUnsupported => remedies::toolkit(None),
+    }
+}

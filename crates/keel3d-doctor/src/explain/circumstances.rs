@@ -1,0 +1,67 @@
+//! What a log tells of its environment.
+
+use super::clues::{Clues, Hit};
+use super::patterns::Clue;
+use crate::known::Release;
+use crate::known::cuda::runtimes_differ;
+
+pub(super) struct Circumstances<'a> {
+    pub clues: &'a Clues,
+    /// The installed torch, if the log names only one.
+    pub torch: Option<Release>,
+    pub torch_lacks_cuda: bool,
+    /// Toolkits and runtimes, but not what the driver supports.
+    pub cudas: Vec<Release>,
+}
+
+/// The version at the end of a match: "12.1", or "cu121".
+fn version_in(text: &str) -> Option<Release> {
+    let digits = text.rsplit(|c: char| !c.is_ascii_digit() && c != '.').next()?;
+    match digits.contains('.') {
+        true => Release::parse(digits),
+        false => digits.parse().ok().map(|number: u32| Release(number / 10, number % 10)),
+    }
+}
+
+impl<'a> Circumstances<'a> {
+    pub fn of(clues: &'a Clues) -> Self {
+        let of_torch = clues.all(Clue::TorchVersion);
+        let mut torches: Vec<_> = of_torch.iter().filter_map(|hit| version_in(hit.text.split('+').next()?)).collect();
+        torches.dedup();
+        // nvidia-smi prints the newest CUDA that the driver supports, right after the driver's version.
+        let is_drivers = |hit: &&Hit| hit.just_before(30).contains("driverversion:") || hit.text.contains("capab");
+        let mut cudas: Vec<_> = clues
+            .all(Clue::CudaVersion)
+            .iter()
+            .filter(|hit| !is_drivers(hit))
+            .filter_map(|hit| version_in(&hit.text))
+            .collect();
+        cudas.sort();
+        cudas.dedup();
+        let torch_lacks_cuda = of_torch.iter().any(|hit| hit.text.ends_with("+cpu"));
+        Self { clues, torch: torches.first().copied().filter(|_| torches.len() == 1), torch_lacks_cuda, cudas }
+    }
+
+    /// Two CUDA releases whose runtimes do not mix.
+    pub fn clashing_cudas(&self) -> Option<(Release, Release)> {
+        let (&oldest, &newest) = self.cudas.first().zip(self.cudas.last())?;
+        runtimes_differ(oldest, newest).then_some((oldest, newest))
+    }
+
+    /// Whether a list of packages shows two builds of one whose name passes `is_meant`, given its last four letters.
+    pub fn has_two_builds(&self, is_meant: impl Fn(&str) -> bool) -> bool {
+        let variants = self.clues.all(Clue::CudaVariant);
+        variants.iter().filter(|hit| is_meant(&hit.text[..4])).any(|hit| {
+            let name = &hit.text[..4];
+            let is_listed_plain = |text: &str| {
+                text.split(name)
+                    .skip(1)
+                    .any(|rest| Release::parse(rest.trim_start_matches(['=', '-'])).is_some() && rest.contains('.'))
+            };
+            variants.iter().any(|other| other.text.starts_with(name) && other.word != hit.word)
+                || name != "nccl"
+                    && (is_listed_plain(hit.just_before(60))
+                        || is_listed_plain(hit.after.get(..60).unwrap_or(&hit.after)))
+        })
+    }
+}

@@ -1,0 +1,187 @@
+//! Searches a log for clues.
+
+use std::collections::HashMap;
+use std::io::{self, Read};
+use std::sync::LazyLock;
+
+use regex::bytes::{Regex, RegexSet, RegexSetBuilder};
+
+use super::patterns::{Clue, PATTERNS};
+use super::text::{self, CONTEXT, Gap, Window};
+use crate::ascii_regex;
+use crate::finding::Cause;
+use crate::known::symbols::{self, Owner};
+use crate::known::torch_releases::Releases;
+
+const MOST_KEPT: usize = 40;
+const MOST_IN_A_WINDOW: usize = 400;
+/// A log that repeats a line without end would otherwise be searched for it without end.
+const MOST_LOOKED_AT: usize = 20_000;
+
+struct Search {
+    any: RegexSet,
+    each: Vec<Regex>,
+}
+
+static SEARCH: LazyLock<Search> = LazyLock::new(|| {
+    let patterns: Vec<_> = PATTERNS.iter().map(|(_, wordings)| wordings.join("|").replace(' ', "")).collect();
+    let any = RegexSetBuilder::new(&patterns).unicode(false).dfa_size_limit(32 << 20).build();
+    Search { any: any.expect("the patterns are constants"), each: patterns.iter().map(|p| ascii_regex(p)).collect() }
+});
+
+/// A clue, as it stands in the log.
+pub(super) struct Hit {
+    /// With its spaces and capitals.
+    pub quote: String,
+    /// The match and the text around it, in lower case and without spaces.
+    pub text: String,
+    pub before: String,
+    pub after: String,
+    /// The text before it, with its capitals.
+    pub before_as_written: String,
+    /// The name or number that follows.
+    pub word: String,
+}
+
+fn is_in_name(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_'
+}
+
+/// A mangled name may have been wrapped, and the next line may read as more of it.
+fn mangled_name(pieces: &[(Gap, String)]) -> String {
+    let candidates: Vec<String> =
+        (1..=pieces.len().min(40)).map(|n| pieces[..n].iter().map(|p| p.1.as_str()).collect()).collect();
+    let is_torchs = |name: &&String| symbols::owner(name) == Owner::Torch && Releases::with(name).is_some();
+    let is_word = |piece: &str| piece.len() > 2 && piece[1..].bytes().all(|byte| byte.is_ascii_lowercase());
+    let whole = candidates.iter().position(|name| symbols::demangle(name).is_some()).map(|first| {
+        let goes_on = |&next: &usize| pieces[next].0 == Gap::Line && !is_word(&pieces[next].1);
+        let longer = (first + 1..candidates.len()).take_while(goes_on);
+        &candidates[longer.filter(|&last| symbols::demangle(&candidates[last]).is_some()).last().unwrap_or(first)]
+    });
+    candidates.iter().rfind(is_torchs).or(whole).unwrap_or(&candidates[0]).clone()
+}
+
+/// The name that starts at `start`, put together again if a line break cut it.
+fn word_at(window: &Window, start: usize, clue: Clue) -> String {
+    let pieces = match clue {
+        Clue::UndefinedSymbol => window.pieces(start, |byte| is_in_name(byte) || byte == b':'),
+        Clue::ErrorNumber | Clue::CudaVariant => window.pieces(start, |byte| byte.is_ascii_digit()),
+        _ => window.pieces(start, |byte| is_in_name(byte) || byte == b'.'),
+    };
+    let joined: String = pieces.iter().map(|(_, piece)| piece.as_str()).collect();
+    let ending = window.text.get(start + joined.len());
+    match (&pieces[..], clue) {
+        ([], _) => String::new(),
+        (_, Clue::UndefinedSymbol) if joined.starts_with("_Z") => mangled_name(&pieces),
+        _ if start > 0 && window.text[start - 1] == b'\'' && ending == Some(&b'\'') => joined,
+        ([_, (Gap::Line, _)], Clue::ErrorNumber | Clue::CudaVariant) if joined.len() <= 3 => joined,
+        // The next line goes on with it if it holds one word, or if too little has come to tell whose symbol this is.
+        ([(_, first), (Gap::Line, second), rest @ ..], Clue::UndefinedSymbol)
+            if !second.contains(':') && rest.first().is_none_or(|next| next.0 == Gap::Line)
+                || symbols::owner(first) != symbols::owner(&joined) =>
+        {
+            format!("{first}{second}")
+        }
+        ([(_, first), ..], _) => first.clone(),
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Clues(HashMap<Clue, Vec<Hit>>);
+
+impl Clues {
+    pub fn find(log: impl Read) -> io::Result<Self> {
+        let mut clues = Self::default();
+        let mut looked_at = vec![0; PATTERNS.len()];
+        text::for_each_window(log, |window, fresh| {
+            let lower = window.text.to_ascii_lowercase();
+            for row in SEARCH.any.matches(&lower) {
+                let found = SEARCH.each[row].find_iter(&lower).filter(|found| fresh.contains(&found.start()));
+                let mut last: &[u8] = &[];
+                for found in found.take(MOST_IN_A_WINDOW.min(MOST_LOOKED_AT - looked_at[row])) {
+                    let nearby = &lower[found.start().saturating_sub(20)..lower.len().min(found.end() + 60)];
+                    if std::mem::replace(&mut last, nearby) != nearby {
+                        looked_at[row] += 1;
+                        clues.keep(PATTERNS[row].0, window, &lower, found.range());
+                    }
+                }
+            }
+        })?;
+        Ok(clues)
+    }
+
+    fn keep(&mut self, clue: Clue, window: &Window, lower: &[u8], range: std::ops::Range<usize>) {
+        let range = range.start..range.end.min(range.start + 200);
+        let word = word_at(window, range.end - usize::from(clue == Clue::CudaVariant), clue);
+        let is_telling = match clue {
+            Clue::NoModule | Clue::NoName => word.len() > 1,
+            Clue::UndefinedSymbol | Clue::ErrorNumber => !word.is_empty(),
+            _ => true,
+        };
+        let string = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        let before = range.start.saturating_sub(CONTEXT / 2)..range.start;
+        let hit = Hit {
+            quote: window.spaced(range.clone()),
+            text: string(&lower[range.clone()]),
+            before: string(&lower[before.clone()]),
+            after: string(&lower[range.end..lower.len().min(range.end + CONTEXT / 2)]),
+            before_as_written: string(&window.text[before]),
+            word,
+        };
+        let hits = self.0.entry(clue).or_default();
+        let is_same = |other: &Hit| {
+            let is_same_subject = || other.before.bytes().rev().take(20).eq(hit.before.bytes().rev().take(20));
+            other.text == hit.text && other.word == hit.word && (clue != Clue::NoLibrary || is_same_subject())
+        };
+        if is_telling && !hits.iter().any(is_same) {
+            // The first are the likeliest to be the root, and the last to be what stopped the program.
+            if hits.len() == MOST_KEPT {
+                hits.remove(MOST_KEPT / 2);
+            }
+            hits.push(hit);
+        }
+    }
+
+    pub fn all(&self, clue: Clue) -> &[Hit] {
+        self.0.get(&clue).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn first(&self, clue: Clue) -> Option<&Hit> {
+        self.all(clue).first()
+    }
+
+    pub fn has(&self, clue: Clue) -> bool {
+        self.first(clue).is_some()
+    }
+
+    /// The messages that have one cause.
+    pub fn plain(&self) -> impl Iterator<Item = (Cause, &Hit)> {
+        self.0.iter().flat_map(|(clue, hits)| match clue {
+            Clue::Plainly(cause) => hits.iter().map(|hit| (*cause, hit)).collect(),
+            _ => Vec::new(),
+        })
+    }
+}
+
+impl Hit {
+    /// The last `length` bytes before it, or a little more.
+    pub fn just_before(&self, length: usize) -> &str {
+        let start = self.before.len().saturating_sub(length);
+        &self.before[(0..=start).rfind(|&at| self.before.is_char_boundary(at)).unwrap_or(0)..]
+    }
+
+    /// The path in the traceback's last frame before it.
+    pub fn last_frame(&self) -> Option<&str> {
+        let frames = self.before.rsplit("file'").filter_map(|frame| Some(frame.split_once("',line")?.0));
+        frames
+            .into_iter()
+            .find(|path| !path.contains("importlib") && !path.contains("ctypes") && !path.starts_with('<'))
+    }
+
+    /// The path of the shared object that is named just before it.
+    pub fn file(&self) -> Option<&str> {
+        let before = self.before_as_written.trim_end_matches(':');
+        let path = before.rsplit([':', '\'']).next()?;
+        (path.starts_with('/') && path.contains(".so")).then_some(path)
+    }
+}

@@ -1,0 +1,208 @@
+//! Reads what the loader said: an undefined symbol, or a library that it could not open.
+
+use super::circumstances::Circumstances;
+use super::clues::Hit;
+use super::patterns::Clue;
+use super::{Rank, Reading};
+use crate::finding::Cause::*;
+use crate::known::libraries::{self, Kind, kind};
+use crate::known::symbols::{self, Owner, StringAbi};
+use crate::known::torch_releases::{self, Releases};
+use crate::known::{Release, remedies};
+use crate::shell::{Installer, quote};
+
+/// PyPI's wheels changed their string ABI with this release.
+const FIRST_CXX11_TORCH: Release = Release(2, 7);
+
+fn is_at_import_of_torch(hit: &Hit) -> bool {
+    hit.last_frame().is_some_and(|frame| frame.ends_with("/torch/__init__.py"))
+}
+
+fn of_torch_symbol(known: &Circumstances, hit: &Hit) -> Reading {
+    let (symbol, clues) = (&hit.word, known.clues);
+    let releases = Releases::with(symbol);
+    let is_in_installed = known.torch.zip(releases).and_then(|(torch, releases)| releases.contains(torch));
+    let abi = StringAbi::of(symbol).or(releases.filter(|releases| releases.depends_on_abi()).map(|_| StringAbi::Old));
+    let is_in_every_torch = releases.is_some_and(|releases| releases.to_string() == torch_releases::coverage());
+    let is_bare_import = clues.first(Clue::BareImport).is_some_and(|import| !import.after.starts_with("torch"));
+    let file = hit.file().unwrap_or_default();
+    let no_compiler = clues.first(Clue::NothingCompiled);
+    let causes: &[_] = match abi {
+        _ if file.contains("/torch/lib/") || file.contains("/torch/_C.") => &[LibraryShadowed, ConflictingPackages],
+        _ if known.torch_lacks_cuda && symbols::names_gpu_code(symbol) => &[TorchCpuOnly, TorchVersionMismatch],
+        _ if no_compiler.is_some() || file.contains("torch_extensions") => &[StaleBuild, TorchVersionMismatch],
+        Some(_) if is_in_installed == Some(false) => &[TorchVersionMismatch, Cxx11AbiMismatch, StaleBuild],
+        Some(_) => &[Cxx11AbiMismatch, TorchVersionMismatch],
+        None if is_bare_import && (is_in_installed == Some(true) || is_in_every_torch) => {
+            &[TorchNotImportedFirst, TorchVersionMismatch]
+        }
+        None => &[TorchVersionMismatch, StaleBuild],
+    };
+    let reading = Reading::among(Rank::Direct, causes, hit);
+    let reading = match (causes[0], abi, releases) {
+        (Cxx11AbiMismatch, Some(abi), _) => {
+            reading.summary(format!("The extension was built with {abi}, and torch with the other"))
+        }
+        (TorchVersionMismatch, _, Some(releases)) => {
+            let installed = known.torch.map_or("the installed one".into(), |torch| format!("the installed {torch}"));
+            reading.summary(format!(
+                "The extension was built against {} than {installed}",
+                releases.relative_to(known.torch)
+            ))
+        }
+        _ => reading,
+    };
+    let of_abi = abi.map(|abi| {
+        format!(
+            "It is spelled for {abi}. PyPI's torch has the old one before {FIRST_CXX11_TORCH}, and C++11 from then on"
+        )
+    });
+    reading
+        .evidence(symbol.starts_with("_Z").then(|| torch_releases::history(symbol)))
+        .evidence(of_abi)
+        .evidence(no_compiler.map(|hit| format!("The rebuild compiled nothing: \"{}\"", hit.quote)))
+}
+
+fn of_cuda_symbol(known: &Circumstances, hit: &Hit, stem: &str) -> Reading {
+    let is_from_a_toolkit = hit.file().is_some_and(|file| !file.contains("-packages/"));
+    let has_path = known
+        .clues
+        .first(Clue::LibraryPath)
+        .is_some_and(|path| !["isunset", "isempty", "isnotset"].iter().any(|s| path.after.starts_with(s)));
+    let denies_path = known.clues.has(Clue::LibraryPath) && !has_path;
+    // These libraries come in pairs of which the loader, led by a RUNPATH, takes one from elsewhere.
+    let is_often_shadowed = matches!(stem, "nvjitlink" | "cudnn" | "cublas") && !denies_path;
+    let causes = match () {
+        _ if known.has_two_builds(|name| stem.ends_with(name)) => {
+            [ConflictingPackages, DependencyVersionMismatch, LibraryShadowed]
+        }
+        _ if has_path || is_from_a_toolkit || is_often_shadowed => {
+            [LibraryShadowed, DependencyVersionMismatch, ConflictingPackages]
+        }
+        _ => [DependencyVersionMismatch, ConflictingPackages, LibraryShadowed],
+    };
+    Reading::among(Rank::Direct, &causes, hit)
+        .evidence([format!("It belongs to NVIDIA's {stem}, so the copy that was loaded is too old")])
+}
+
+fn of_symbol(known: &Circumstances, hit: &Hit) -> Option<Reading> {
+    let symbol = &hit.word;
+    let owner = match symbol.split_once("::") {
+        Some(("c10" | "at" | "torch" | "caffe2", _)) => Owner::Torch,
+        Some(("std", _)) => Owner::CxxRuntime,
+        _ => symbols::owner(symbol),
+    };
+    let among = |causes: &[_]| Reading::among(Rank::Direct, causes, hit);
+    let is_versioned = hit.after.get(symbol.len()..).is_some_and(|rest| rest.starts_with(",version"));
+    let is_module = hit.file().is_none_or(|file| !file.rsplit('/').next().is_some_and(|name| name.starts_with("lib")));
+    let mut reading = match owner {
+        Owner::Torch => of_torch_symbol(known, hit),
+        Owner::Cuda(stem) => of_cuda_symbol(known, hit, stem),
+        Owner::Python => among(&[PythonAbiMismatch, StaleBuild]),
+        Owner::CxxRuntime => among(&[LibstdcxxTooOld, Cxx11AbiMismatch]),
+        Owner::Glibc => among(&[GlibcTooOld]),
+        Owner::Driver => among(&[DriverTooOld]),
+        Owner::CudaRuntime if is_at_import_of_torch(hit) => {
+            among(&[LibraryShadowed, DependencyVersionMismatch, CudaVersionMismatch])
+        }
+        Owner::CudaRuntime => among(&[CudaVersionMismatch, StaleBuild]),
+        Owner::Mkl => among(&[DependencyVersionMismatch])
+            .summary("MKL is newer than torch was built for")
+            .evidence(["MKL dropped such symbols in 2024.1"])
+            .fix([remedies::older_mkl(&Installer::default(), true)]),
+        Owner::Unknown if is_versioned => among(&[LibraryShadowed, DependencyVersionMismatch]),
+        Owner::Unknown
+            if symbols::names_gpu_code(symbol)
+                || is_module && symbol.starts_with("_Z") && !symbol.starts_with("_ZN") =>
+        {
+            among(&[BuiltWithoutCuda, StaleBuild])
+                .evidence(["It is in no library's namespace, so it is the extension's own, from a .cu file"])
+        }
+        Owner::Unknown if is_module => among(&[DependencyVersionMismatch, BuiltWithoutCuda, LibraryShadowed]),
+        Owner::Unknown if hit.file().is_some_and(|file| file.contains("-packages/")) => {
+            among(&[DependencyVersionMismatch, LibraryShadowed])
+        }
+        Owner::Unknown => return None,
+    };
+    let place = hit.file().map_or("An undefined symbol:".into(), |file| format!("{file} needs"));
+    reading.finding.evidence.insert(0, format!("{place} {}", symbols::display(symbol)));
+    Some(reading)
+}
+
+/// The name of the library that the text before a hit ends in. Spaces are gone, so its start has to be found.
+fn library_before(hit: &Hit) -> Option<&str> {
+    let before = hit.before_as_written.trim_end_matches("*[0-9]");
+    let token = before.rsplit(|c: char| !c.is_ascii_alphanumeric() && !"_.+-".contains(c)).next()?;
+    let names = || token.rmatch_indices("lib").map(|(start, _)| &token[start..]).filter(|name| name.contains(".so"));
+    names().find(|name| kind(name) != Kind::Other).or(names().next()).map(|name| name.trim_end_matches('.'))
+}
+
+fn of_cuda_library(known: &Circumstances, hit: &Hit, name: &str, stem: &str) -> Reading {
+    let other = known.cudas.iter().find_map(|&cuda| Some((libraries::other_toolkit(name, cuda)?, cuda)));
+    let toolkits = libraries::toolkits_of(name);
+    // torch brings its own runtime, so an extension that misses one wants another.
+    let is_another_cuda = other.is_some() || stem == "cuda-runtime" && known.cudas.is_empty() && toolkits.is_some();
+    let origin = toolkits.map(|toolkits| format!("That library is part of {}", libraries::toolkits_in_words(toolkits)));
+    if is_another_cuda && !is_at_import_of_torch(hit) {
+        let here = other.map(|(_, cuda)| format!("The log shows CUDA {cuda}"));
+        return Reading::among(Rank::Direct, &[CudaVersionMismatch, CudaLibraryMissing], hit)
+            .evidence(origin)
+            .evidence(here);
+    }
+    let reading = Reading::among(Rank::Direct, &[CudaLibraryMissing, CudaVersionMismatch], hit).evidence(origin);
+    let cuda = toolkits.map(|(first, _)| first).or(known.cudas.first().copied());
+    match cuda.and_then(|cuda| libraries::wheel_name(stem, cuda.0)) {
+        Some(wheel) => reading.fix([
+            Installer::default().install("", &[&wheel]),
+            format!("# If it is installed, add the folder that holds {} to LD_LIBRARY_PATH", quote(name)),
+        ]),
+        None => reading,
+    }
+}
+
+fn of_library(known: &Circumstances, hit: &Hit) -> Option<Reading> {
+    let among = |causes: &[_]| Reading::among(Rank::Direct, causes, hit);
+    if hit.file().is_some_and(|file| file.contains("torch_extensions")) {
+        return Some(Reading::among(Rank::Symptom, &[ExtensionNotBuilt, StaleBuild, ToolkitMissing], hit).quoting(hit));
+    }
+    let name = library_before(hit)?;
+    let mut reading = match kind(name) {
+        Kind::Torch if known.torch.is_some_and(|torch| torch < Release(1, 5)) && name != "libc10.so" => {
+            among(&[TorchVersionMismatch])
+        }
+        Kind::Torch if is_at_import_of_torch(hit) => among(&[ExtensionNotBuilt, ConflictingPackages]),
+        Kind::Torch if name.starts_with("libcaffe2") => among(&[TorchVersionMismatch, TorchNotImportedFirst]),
+        Kind::Torch => among(&[TorchNotImportedFirst]),
+        Kind::TorchCuda if name.starts_with("libtorch_cuda_c") && !known.torch_lacks_cuda => {
+            among(&[TorchVersionMismatch, CudaVersionMismatch, TorchCpuOnly])
+                .evidence(["Only some CUDA 11 builds of torch before 2.0 have it"])
+        }
+        Kind::TorchCuda => among(&[TorchCpuOnly, TorchNotImportedFirst]),
+        Kind::Cuda(stem) => of_cuda_library(known, hit, name, stem),
+        Kind::Driver => Reading::new(Rank::Machine, DriverNotVisible, hit),
+        Kind::Python => among(&[PythonAbiMismatch]),
+        Kind::Other if name.starts_with("libnvvm") => among(&[ToolkitMissing]),
+        Kind::Other if name.starts_with("libmkl") => among(&[DependencyVersionMismatch]),
+        Kind::Glibc | Kind::CxxRuntime | Kind::Other => return None,
+    };
+    reading.finding.evidence.insert(0, format!("The loader cannot find {name}"));
+    Some(reading)
+}
+
+pub(super) fn readings(known: &Circumstances) -> Vec<Reading> {
+    let clues = known.clues;
+    let symbols = clues.all(Clue::UndefinedSymbol).iter().map(|hit| (hit, of_symbol(known, hit)));
+    let libraries = clues.all(Clue::NoLibrary).iter().map(|hit| (hit, of_library(known, hit)));
+    let readings = symbols.chain(libraries).filter_map(|(hit, reading)| {
+        let mut reading = reading?;
+        // A framework that probes for optional libraries says so in every log, whatever else goes wrong.
+        let is_probe = hit.just_before(60).contains("dlerror:");
+        let error = hit.just_before(400);
+        let is_warning = error.rfind("warning:") > error.rfind("error:");
+        if is_probe || is_warning {
+            reading.rank = Rank::Survived;
+        }
+        (!is_probe || !clues.has(Clue::OtherFailure)).then_some(reading)
+    });
+    readings.collect()
+}

@@ -1,0 +1,183 @@
+//! Reads the messages of CUDA, torch and compilers, and CUDA's error numbers.
+
+use super::circumstances::Circumstances;
+use super::clues::Hit;
+use super::patterns::Clue;
+use super::{Rank, Reading};
+use crate::finding::Cause::{self, *};
+use crate::known::cuda::{self, Arch};
+use crate::known::{Release, leading_number, remedies};
+use crate::shell::Installer;
+
+/// What a number means, and the clue that its text would be. CUDA 10.1 renumbered most errors.
+fn decode(number: u32) -> Option<(&'static str, Clue)> {
+    Some(match number {
+        8 | 98 => ("invalid device function", Clue::DeviceFunction),
+        13 => ("invalid device symbol", Clue::DeviceFunction),
+        48 | 209 => ("no kernel image is available for execution on the device", Clue::NoKernel),
+        47 | 200 => ("device kernel image is invalid", Clue::NoKernel),
+        78 | 218 => ("a PTX JIT compilation failed", Clue::Plainly(PtxNewerThanDriver)),
+        222 => ("the provided PTX was compiled with an unsupported toolchain", Clue::Plainly(PtxNewerThanDriver)),
+        34 => ("the CUDA driver is a stub library", Clue::Plainly(DriverNotVisible)),
+        35 => ("the CUDA driver's version is insufficient", Clue::Plainly(DriverTooOld)),
+        38 | 100 => ("no CUDA-capable device is detected", Clue::Plainly(DriverNotVisible)),
+        83 | 802 => ("system not yet initialized", Clue::Plainly(FabricManagerNotRunning)),
+        803 => ("unsupported display driver and CUDA driver combination", Clue::Plainly(DriverLibraryMismatch)),
+        804 => ("forward compatibility was attempted on hardware without it", Clue::ForwardCompatibility),
+        _ => return None,
+    })
+}
+
+fn number_after(text: &str, marks: &[&str]) -> Option<u32> {
+    marks.iter().find_map(|mark| leading_number(text.split_once(mark)?.1))
+}
+
+fn of_torch_arch(hit: &Hit) -> Reading {
+    let gpu = number_after(&hit.text, &["sm_"]).map(Arch);
+    let reading = Reading::new(Rank::Direct, TorchArchMissing, hit);
+    let reading =
+        reading.fix(remedies::torch_for_gpu(&Installer::default(), gpu, gpu.is_some_and(|gpu| gpu < Arch(75))));
+    match gpu {
+        Some(gpu) => reading.summary(format!("This build of torch has no code for {gpu}")),
+        None => reading,
+    }
+}
+
+fn of_toolkit_arch(hit: &Hit) -> Reading {
+    let arch =
+        number_after(&hit.text, &["compute_", "sm_"]).map(Arch).or_else(|| Arch::parse(hit.text.split_once('(')?.1));
+    let reading = Reading::new(Rank::Direct, ToolkitArchUnsupported, hit);
+    let Some((arch, toolkits)) = arch.and_then(|arch| Some((arch, arch.toolkits_in_words()?))) else { return reading };
+    let list = format!(
+        "# Or take {} out of TORCH_CUDA_ARCH_LIST and setup.py, and list what the toolkit knows",
+        arch.dotted()
+    );
+    let reading = reading.summary(format!("The toolkit cannot compile for {arch}, which needs {toolkits}"));
+    reading.fix(remedies::toolkit(Some(toolkits)).into_iter().chain([list]))
+}
+
+fn of_plain(known: &Circumstances, cause: Cause, hit: &Hit) -> Option<Reading> {
+    let among = |rank, causes: &[_]| Reading::among(rank, causes, hit);
+    let clues = known.clues;
+    Some(match cause {
+        BuiltWithoutCuda if hit.before.ends_with("torch") => return None,
+        BuiltWithoutCuda if known.has_two_builds(|_| true) => among(Rank::Direct, &[ConflictingPackages, cause]),
+        BuiltWithoutCuda => among(Rank::Direct, &[cause, TorchCpuOnly, ConflictingPackages]),
+        NumpyAbiMismatch if hit.before.contains("nomodulenamed'numpy'") => return None,
+        NumpyAbiMismatch => among(Rank::Machine, &[cause]),
+        PythonAbiMismatch => among(Rank::Direct, &[cause, StaleBuild]),
+        TorchArchMissing => of_torch_arch(hit),
+        ToolkitArchUnsupported => of_toolkit_arch(hit),
+        NumbaNvvmMismatch if clues.has(Clue::Plainly(ToolkitArchUnsupported)) => return None,
+        PtxNewerThanDriver => {
+            let ptx = hit.text.split_once(".version").and_then(|(_, version)| Release::parse(version));
+            let needed = ptx.map(cuda::toolkit_of_ptx);
+            let origin = ptx.zip(needed).map(|(ptx, needed)| format!("PTX {ptx} is from CUDA {needed}"));
+            among(Rank::Direct, &[cause, DriverTooOld]).evidence(origin).fix(remedies::newer_driver(needed, None))
+        }
+        DriverTooOld => match number_after(&hit.text, &["foundversion"]).map(Release::from_cuda_number) {
+            Some(supported) => among(Rank::Machine, &[cause])
+                .evidence([format!("The driver supports CUDA {supported}")])
+                .fix(remedies::newer_driver(
+                    known.cudas.last().map(|&cuda| cuda::runtime_floor(cuda)).filter(|&c| c > supported),
+                    Some(supported),
+                )),
+            None => among(Rank::Machine, &[cause, DriverNotVisible]),
+        },
+        DriverNotVisible if hit.text.contains("stub") || hit.word == "34" => {
+            among(Rank::Machine, &[cause]).fix(remedies::STUB_DRIVER)
+        }
+        DriverNotVisible | DriverLibraryMismatch | FabricManagerNotRunning => among(Rank::Machine, &[cause]),
+        ExecutableStackRefused => {
+            let file = hit.file().map_or("THE_LIBRARY".into(), crate::shell::quote);
+            among(Rank::Direct, &[cause]).fix(remedies::clear_executable_stack(&Installer::default(), &file))
+        }
+        _ => among(Rank::Direct, &[cause]),
+    })
+}
+
+fn of_missing_kernel(known: &Circumstances, clue: Clue, hit: &Hit) -> Reading {
+    let clues = known.clues;
+    let nearby = hit.just_before(160).to_string() + hit.after.get(..160).unwrap_or(&hit.after);
+    let plain_ops = ["aten/src/", "torch.zeros(", "torch.ones(", "torch.rand", "torch.tensor(", "torch/_tensor_str.py"];
+    let is_torchs_op = plain_ops.iter().any(|op| nearby.contains(op)) || clues.has(Clue::Plainly(TorchArchMissing));
+    let clash = known.clashing_cudas().filter(|_| clue == Clue::DeviceFunction);
+    let mut causes = match clash {
+        _ if is_torchs_op => vec![TorchArchMissing, ExtensionArchMissing],
+        Some(_) => vec![CudaVersionMismatch, ExtensionArchMissing],
+        None if clue == Clue::DeviceFunction => vec![ExtensionArchMissing, CudaVersionMismatch],
+        None => vec![ExtensionArchMissing, TorchArchMissing],
+    };
+    let no_compiler = clues.first(Clue::NothingCompiled);
+    if no_compiler.is_some() {
+        causes.insert(1, StaleBuild);
+    }
+    Reading::among(Rank::Symptom, &causes, hit)
+        .evidence(clash.map(|(a, b)| format!("The log shows both CUDA {a} and {b}, whose runtimes do not mix")))
+        .evidence(
+            no_compiler
+                .map(|hit| format!("The rebuild compiled nothing, so new flags had no effect: \"{}\"", hit.quote)),
+        )
+}
+
+fn of_clue(known: &Circumstances, clue: Clue, hit: &Hit) -> Option<Reading> {
+    let among = |rank, causes: &[_]| Reading::among(rank, causes, hit);
+    Some(match clue {
+        Clue::Plainly(cause) => of_plain(known, cause, hit)?,
+        Clue::NoKernel | Clue::DeviceFunction => of_missing_kernel(known, clue, hit),
+        Clue::ForwardCompatibility if known.clues.has(Clue::Container) => {
+            among(Rank::Machine, &[DriverTooOld, DriverLibraryMismatch])
+        }
+        Clue::ForwardCompatibility => among(Rank::Machine, &[DriverLibraryMismatch, DriverTooOld]),
+        Clue::NoCudaLibraryVersion => among(Rank::Direct, &[LibraryShadowed, DependencyVersionMismatch]),
+        Clue::NoOperator if hit.text.contains("aten") => return None,
+        Clue::NoOperator => {
+            among(Rank::Symptom, &[TorchVersionMismatch, Cxx11AbiMismatch, CudaVersionMismatch, ExtensionNotBuilt])
+                .evidence(["The package hid the loader's own error, and so never registered its operators"])
+        }
+        Clue::NoCudaBackend if ["'aten::", "'quantized::"].iter().any(|own| hit.text.contains(own)) => return None,
+        Clue::NoCudaBackend => among(Rank::Direct, &[BuiltWithoutCuda, TorchCpuOnly]),
+        Clue::UnknownType if known.has_two_builds(|_| true) => {
+            among(Rank::Direct, &[ConflictingPackages, DependencyVersionMismatch])
+        }
+        Clue::UnknownType => among(Rank::Direct, &[DependencyVersionMismatch, ConflictingPackages]),
+        Clue::DllProcedure => among(Rank::Symptom, &[TorchVersionMismatch, CudaVersionMismatch]),
+        Clue::DllModule => among(Rank::Symptom, &[CudaLibraryMissing, TorchNotImportedFirst, CudaVersionMismatch]),
+        _ => return None,
+    })
+}
+
+pub(super) fn readings(known: &Circumstances) -> Vec<Reading> {
+    use Clue::*;
+    let clues = known.clues;
+    let kinds = [
+        NoKernel,
+        DeviceFunction,
+        ForwardCompatibility,
+        NoCudaLibraryVersion,
+        NoOperator,
+        NoCudaBackend,
+        UnknownType,
+        DllProcedure,
+        DllModule,
+    ];
+    let worded = kinds.into_iter().flat_map(|clue| clues.all(clue).iter().map(move |hit| (clue, hit)));
+    let worded = worded.chain(clues.plain().map(|(cause, hit)| (Plainly(cause), hit)));
+    let lead_with = |mut reading: Reading, line: String| {
+        reading.finding.evidence.insert(0, line);
+        reading
+    };
+    let mut readings: Vec<_> = worded
+        .filter_map(|(clue, hit)| {
+            Some(lead_with(of_clue(known, clue, hit)?, format!("The log says \"{}\"", hit.quote)))
+        })
+        .collect();
+    for hit in clues.all(ErrorNumber) {
+        let Some(number) = hit.word.parse().ok() else { continue };
+        let Some((meaning, clue)) = decode(number) else { continue };
+        let era = if matches!(number, 8 | 38 | 47 | 48 | 78 | 83) { ", as CUDA numbered it up to 10.0" } else { "" };
+        let line = format!("CUDA error {number} is \"{meaning}\"{era}");
+        readings.extend(of_clue(known, clue, hit).map(|reading| lead_with(reading, line)));
+    }
+    readings
+}

@@ -1,0 +1,139 @@
+//! `keel3d explain`: from a log alone to the likely causes.
+
+mod advice;
+mod circumstances;
+mod clues;
+mod linking;
+mod messages;
+mod modules;
+mod patterns;
+mod text;
+
+use std::io::{self, Read};
+
+use circumstances::Circumstances;
+use clues::{Clues, Hit};
+
+use crate::finding::{Cause, Finding, Severity};
+use crate::known::drop_ins;
+use crate::shell::quote;
+
+/// Which of two readings comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    /// The loader, a compiler or the code itself names what is wrong.
+    Direct,
+    /// The driver's state, which programs often only warn of before they fail for another reason.
+    Machine,
+    /// What many faults end in.
+    Symptom,
+    /// The program only warned, and went on.
+    Survived,
+}
+
+/// What one clue says.
+struct Reading {
+    rank: Rank,
+    finding: Finding,
+    /// Causes that would leave the same log.
+    look_alikes: Vec<Cause>,
+    /// The file or module to examine.
+    subject: Option<String>,
+}
+
+impl Reading {
+    fn new(rank: Rank, cause: Cause, hit: &Hit) -> Self {
+        let finding = Finding::error(cause, advice::gist(cause)).fix(advice::fix(cause));
+        let mut reading = Self { rank, finding, look_alikes: Vec::new(), subject: hit.file().map(String::from) };
+        reading.finding.file =
+            [hit.file(), hit.last_frame()].into_iter().flatten().map(String::from).reduce(|a, b| a + " " + &b);
+        reading
+    }
+
+    /// The first of `causes`, with the rest as its look-alikes.
+    fn among(rank: Rank, causes: &[Cause], hit: &Hit) -> Self {
+        Self { look_alikes: causes[1..].to_vec(), ..Self::new(rank, causes[0], hit) }
+    }
+
+    fn quoting(self, hit: &Hit) -> Self {
+        self.evidence([format!("The log says \"{}\"", hit.quote.trim_matches([':', ' ']))])
+    }
+
+    fn summary(mut self, summary: impl Into<String>) -> Self {
+        self.finding.summary = summary.into();
+        self
+    }
+
+    fn evidence(mut self, lines: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.finding = self.finding.evidence(lines);
+        self
+    }
+
+    fn fix(mut self, lines: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.finding.fix.clear();
+        self.finding = self.finding.fix(lines);
+        self
+    }
+}
+
+/// A build that sees no GPU leaves out its CUDA half, so the two are told as one story.
+fn link_build_to_driver(readings: &mut [Reading], clues: &Clues) {
+    let driver = readings
+        .iter()
+        .find(|reading| reading.finding.cause <= Cause::DriverTooOld)
+        .map(|reading| reading.finding.clone());
+    for build in readings.iter_mut().filter(|reading| reading.finding.cause == Cause::BuiltWithoutCuda) {
+        let finding = &mut build.finding;
+        if let Some(hit) = clues.first(patterns::Clue::BuiltWithNoGpu) {
+            finding.evidence.push(format!("The build saw no GPU: \"{}\"", hit.quote));
+        }
+        if let Some(driver) = &driver {
+            finding.summary += ", because the driver was down when it was built";
+            finding.evidence.push(format!("The root of it: {}", driver.summary));
+            finding.fix.splice(0..0, driver.fix.iter().cloned());
+        }
+    }
+}
+
+fn findings(mut readings: Vec<Reading>) -> Vec<Finding> {
+    readings.sort_by_key(|reading| (reading.rank, reading.finding.cause));
+    let (mut findings, mut look_alikes) = (Vec::<Finding>::new(), Vec::new());
+    let causes: Vec<_> = readings.iter().map(|reading| reading.finding.cause).collect();
+    for Reading { rank, mut finding, look_alikes: others, subject } in readings {
+        if findings.iter().any(|told| told.cause == finding.cause) {
+            continue;
+        }
+        let command =
+            format!("keel3d doctor {}", subject.as_ref().map(quote).unwrap_or_default()).trim_end().to_string();
+        let others: Vec<_> = others.into_iter().filter(|other| !causes.contains(other)).collect();
+        if !others.is_empty() {
+            let names: Vec<_> = others.iter().map(crate::finding::id).collect();
+            finding.evidence.push(format!(
+                "The log cannot rule out {}. On that machine, `{command}` settles it",
+                names.join(" or ")
+            ));
+        }
+        for other in others {
+            if look_alikes.iter().all(|told: &Finding| told.cause != other) {
+                let look_alike = Finding::new(Severity::Note, other, format!("Or: {}", advice::gist(other)));
+                look_alikes.push(look_alike.evidence([advice::test(other)]).fix(advice::fix(other)));
+            }
+        }
+        if finding.cause > Cause::DriverTooOld {
+            let places = [subject, finding.file.take()].into_iter().flatten().collect::<Vec<_>>().join(" ");
+            finding.fix.extend(drop_ins::advice(&places));
+        }
+        findings.push(finding.at_most(if rank == Rank::Survived { Severity::Warning } else { Severity::Error }));
+    }
+    findings.into_iter().chain(look_alikes).collect()
+}
+
+pub(crate) fn explain(log: impl Read) -> io::Result<Vec<Finding>> {
+    let clues = Clues::find(log)?;
+    let known = Circumstances::of(&clues);
+    let mut readings = linking::readings(&known);
+    readings.extend(messages::readings(&known));
+    readings.extend(modules::readings(&known));
+    link_build_to_driver(&mut readings, &clues);
+    Ok(findings(readings))
+}

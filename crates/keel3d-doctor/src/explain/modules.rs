@@ -1,0 +1,65 @@
+//! Reads Python's complaints of a module or name that is not there.
+
+use super::circumstances::Circumstances;
+use super::clues::Hit;
+use super::patterns::Clue;
+use super::{Rank, Reading};
+use crate::finding::Cause::*;
+use crate::known::symbols::names_compiled_module;
+
+fn is_installed(path: &str) -> bool {
+    path.contains("-packages/") || path.contains(".egg/")
+}
+
+fn of_module(known: &Circumstances, hit: &Hit) -> Option<Reading> {
+    // "cannot import name 'x' from 'a.b' (/path/a/b/__init__.py)"
+    let origin = hit.after.get(hit.word.len()..).and_then(|rest| rest.strip_prefix("'from"));
+    let (parent, place) = origin
+        .and_then(|origin| origin.split_once('('))
+        .map_or(("", None), |(parent, rest)| (parent, rest.split(')').next()));
+    let parent = parent.trim_start_matches("partiallyinitializedmodule").trim_matches('\'');
+    let place = place.filter(|place| !place.starts_with("mostlikely")).or(hit.last_frame());
+    if place == Some("unknownlocation") && !names_compiled_module(&hit.word) {
+        // A folder of type stubs stands in for a binary that this Python does not see.
+        let is_stub = parent.split('.').any(|part| names_compiled_module(part) || part == "_c");
+        let evidence = format!("{parent} is only a folder here, so the binary of that name was passed over");
+        return is_stub
+            .then(|| Reading::among(Rank::Symptom, &[PythonAbiMismatch, ExtensionNotBuilt], hit).evidence([evidence]));
+    }
+    let is_of_torch = hit.text.contains("'torch") || parent.starts_with("torch.") || hit.word.starts_with("torch._C.");
+    // Any variable may be undefined, so there only a private name such as `_C` counts.
+    let is_variable = hit.text.starts_with("nameerror") && !hit.word.starts_with('_');
+    if is_of_torch || is_variable || !hit.word.split('.').any(names_compiled_module) {
+        return None;
+    }
+    let is_in_package = hit.word.contains('.') || !hit.text.starts_with("nomodule");
+    let is_in_checkout = is_in_package && place.is_some_and(|place| !is_installed(place) && place != "unknownlocation");
+    let top = hit
+        .word
+        .split('.')
+        .next()
+        .filter(|_| hit.word.contains('.'))
+        .map(|top| format!("/{}/", top.to_ascii_lowercase()));
+    let is_own_frame = top.is_none_or(|top| place.is_some_and(|place| place.contains(&top)));
+    let causes: &[_] = match is_in_checkout && is_own_frame && !known.clues.has(Clue::NeverBuilt) {
+        true => &[SourceTreeShadowsInstall, ExtensionNotBuilt, PythonAbiMismatch],
+        false if is_in_package => &[ExtensionNotBuilt, SourceTreeShadowsInstall, PythonAbiMismatch],
+        false => &[ExtensionNotBuilt, PythonAbiMismatch],
+    };
+    let mut reading = Reading::among(Rank::Symptom, causes, hit)
+        .evidence([format!("Python cannot find {}, whose name is that of a compiled module", hit.word)])
+        .evidence(
+            (causes[0] == SourceTreeShadowsInstall)
+                .then_some("The traceback runs through a source tree, not site-packages"),
+        );
+    reading.subject = match parent {
+        "" => hit.text.starts_with("nomodule").then(|| hit.word.clone()),
+        parent => Some(format!("{parent}.{}", hit.word)),
+    };
+    Some(reading)
+}
+
+pub(super) fn readings(known: &Circumstances) -> Vec<Reading> {
+    let hits = known.clues.all(Clue::NoModule).iter().chain(known.clues.all(Clue::NoName));
+    hits.filter_map(|hit| of_module(known, hit)).collect()
+}

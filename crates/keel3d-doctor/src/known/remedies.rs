@@ -1,0 +1,91 @@
+//! Fixes that are the same whether a log or the machine showed the fault.
+
+use super::Release;
+use super::cuda::{self, Arch};
+use crate::shell::Installer;
+
+/// Makes pip compile afresh, against the torch that is installed and not one that it fetches for the build.
+pub(crate) const REBUILD_FLAGS: &str = "--force-reinstall --no-deps --no-build-isolation --no-cache-dir";
+pub(crate) const REINSTALL_FLAGS: &str = "--force-reinstall --no-deps";
+
+pub(crate) const FABRIC_MANAGER: [&str; 2] = [
+    "# Install nvidia-fabricmanager in exactly the driver's version (cat /proc/driver/nvidia/version), then:",
+    "sudo systemctl enable --now nvidia-fabricmanager",
+];
+pub(crate) const DRIVER_MISMATCH: [&str; 3] = [
+    "# Finish the driver's upgrade with your package manager, so that all its packages have one version. In a",
+    "# container, take any libcuda or `compat` folder of the image's own off the library path. Then:",
+    "sudo reboot",
+];
+pub(crate) const DRIVER_MISSING: [&str; 3] = [
+    "# In a container, start it with: --gpus all -e NVIDIA_DRIVER_CAPABILITIES=compute,utility",
+    "# On a cluster, run on a node with a GPU. Elsewhere, install NVIDIA's driver. This must then list the GPU:",
+    "nvidia-smi",
+];
+pub(crate) const STUB_DRIVER: [&str; 2] = [
+    "# The stub is only for linking. Take its folder off the library path:",
+    r#"export LD_LIBRARY_PATH="$(printf %s "$LD_LIBRARY_PATH" | tr : '\n' | grep -v stubs | paste -sd:)""#,
+];
+
+pub(crate) fn newer_driver(needed: Option<Release>, supported: Option<Release>) -> Vec<String> {
+    let driver = needed.map_or("a newer driver".into(), cuda::driver_for);
+    let older = supported.map_or("an older CUDA".into(), |cuda| format!("CUDA {cuda} or earlier"));
+    vec![format!("# Install {driver}, and reboot"), format!("# Or keep the driver, and take builds made with {older}")]
+}
+
+/// The flag that points pip at PyTorch's builds for one CUDA.
+pub(crate) fn torch_index(tag: &str) -> String {
+    format!("--index-url https://download.pytorch.org/whl/{tag}")
+}
+
+pub(crate) fn torch_with_cuda(installer: &Installer, version: Option<&str>, driver: Option<Release>) -> Vec<String> {
+    let torch = version.map_or("torch".into(), |version| format!("torch=={}", version.split('+').next().unwrap_or("")));
+    let limit = driver.map(|cuda| format!("# The driver runs builds for CUDA {}.x and earlier", cuda.0));
+    let mut lines = vec![installer.uninstall(&["torch"]), installer.install("--no-cache-dir", &[&torch])];
+    lines.push(
+        "# PyPI's Linux wheels have CUDA. For other systems and CUDA releases, see pytorch.org/get-started".into(),
+    );
+    lines.extend(limit);
+    lines
+}
+
+/// `is_too_old` says that the GPU is older than all that the present build serves.
+pub(crate) fn torch_for_gpu(installer: &Installer, gpu: Option<Arch>, is_too_old: bool) -> Vec<String> {
+    let toolkits = gpu.and_then(|gpu| Some(format!("# {gpu} needs a torch built with {}", gpu.toolkits_in_words()?)));
+    let command = match gpu {
+        Some(Arch(..50)) => "# No current wheel has it: build torch from source, or run on the CPU".into(),
+        _ if is_too_old => installer.install(&format!("--force-reinstall {}", torch_index("cu126")), &["torch"]),
+        _ => installer.install("--upgrade", &["torch"]),
+    };
+    toolkits.into_iter().chain([command, "# Then reinstall every extension for that torch".into()]).collect()
+}
+
+/// The setting that makes torch's build helper compile for a GPU, and leave PTX for later ones.
+pub(crate) fn arch_list(gpu: Arch) -> String {
+    format!("TORCH_CUDA_ARCH_LIST={}+PTX", gpu.dotted())
+}
+
+pub(crate) fn toolkit(wanted: Option<String>) -> Vec<String> {
+    let wanted = wanted.unwrap_or("the CUDA release that torch.version.cuda names".into());
+    vec![
+        format!("# Install the toolkit of {wanted}, from NVIDIA or conda-forge (cuda-toolkit). Then set CUDA_HOME to"),
+        "# the one folder that holds its bin/nvcc".into(),
+    ]
+}
+
+pub(crate) fn newer_numba(installer: &Installer) -> Vec<String> {
+    let limit = "# numba 0.57 needs Python 3.8. On an older Python, use a toolkit of CUDA 11.1 or earlier";
+    vec![installer.install("--upgrade", &["numba>=0.57"]), limit.into()]
+}
+
+pub(crate) fn older_mkl(installer: &Installer, is_conda: bool) -> String {
+    if is_conda { "conda install 'mkl<2024.1'".into() } else { installer.install("", &["mkl<2024.1"]) }
+}
+
+pub(crate) fn clear_executable_stack(installer: &Installer, quoted_file: &str) -> Vec<String> {
+    vec![
+        installer.install("", &["patchelf>=0.17.2"]),
+        format!("patchelf --clear-execstack {quoted_file}"),
+        "# Or, without changing the file: export GLIBC_TUNABLES=glibc.rtld.execstack=2".into(),
+    ]
+}

@@ -1,0 +1,101 @@
+//! From facts to findings.
+
+mod conflicts;
+pub(crate) mod driver;
+mod fixes;
+pub(crate) mod gpu;
+mod libraries;
+mod loading;
+mod location;
+mod markers;
+mod pins;
+mod scope;
+mod stale;
+mod subject;
+mod symbols;
+mod toolkit;
+mod torch;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+pub(crate) use scope::Scope;
+use subject::Subject;
+
+use crate::binary::file_name;
+use crate::facts::Environment;
+use crate::facts::machine::Machine;
+use crate::finding::{self, Cause, Finding, Severity};
+
+/// All that the rules may look at.
+#[derive(Clone, Copy)]
+pub(crate) struct Case<'a> {
+    pub env: &'a Environment,
+    pub machine: &'a Machine,
+}
+
+/// The same for files that differ only in a build's number, such as `_75_C.so` and `_86_C.so`.
+fn variant_key(path: &Path) -> PathBuf {
+    let name = file_name(path);
+    let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    let key = runs
+        .map(|run| if run.len() > 1 && run[0].is_ascii_digit() { "#".into() } else { String::from_utf8_lossy(run) });
+    path.with_file_name(key.collect::<String>())
+}
+
+/// Returns the findings, and whether any of the files has to do with a GPU.
+fn of_files(case: Case, scope: &Scope) -> (Vec<Finding>, bool) {
+    let mut variants = BTreeMap::<PathBuf, Vec<Vec<Finding>>>::new();
+    let mut uses_gpu = false;
+    for target in &scope.files {
+        let mut findings = match Subject::open(case, target) {
+            Ok(Some(subject)) => {
+                uses_gpu |= subject.binary.uses_gpu();
+                subject.findings()
+            }
+            Ok(None) => continue,
+            Err(finding) => vec![*finding],
+        };
+        for finding in &mut findings {
+            finding.file.get_or_insert(file_name(&target.path));
+            finding.package = finding.package.take().or(target.package.map(|package| package.name.clone()));
+            finding.fix.extend(crate::known::drop_ins::advice(&target.module()));
+        }
+        let key = if target.is_named { target.path.clone() } else { variant_key(&target.path) };
+        variants.entry(key).or_default().push(findings);
+    }
+    // A package with a build for each GPU or CUDA picks one, so one that works is enough.
+    let errors = |findings: &Vec<Finding>| findings.iter().filter(|found| found.severity == Severity::Error).count();
+    let best = variants.into_values().filter_map(|builds| builds.into_iter().min_by_key(|f| (errors(f), f.len())));
+    (best.flatten().collect(), uses_gpu)
+}
+
+/// A build that sees no GPU leaves out its CUDA half, so a driver that is down explains one that lacks it.
+fn link_build_to_driver(findings: &mut [Finding]) {
+    let is_driver_down = |found: &&Finding| found.severity == Severity::Error && found.cause <= Cause::DriverTooOld;
+    let Some(driver) = findings.iter().find(is_driver_down).map(|found| finding::id(found.cause)) else { return };
+    for build in findings.iter_mut().filter(|found| found.cause == Cause::BuiltWithoutCuda) {
+        build.evidence.push(format!("The driver is down ({driver}), and a build that sees no GPU leaves CUDA out"));
+        build.fix.insert(0, "# Mend the driver first. Then:".into());
+    }
+}
+
+pub(crate) fn examine(case: Case, scope: &Scope) -> Vec<Finding> {
+    let (mut findings, uses_gpu) = of_files(case, scope);
+    findings.extend(location::findings(case, scope));
+    findings.extend(conflicts::findings(case, scope));
+    if scope.includes_torch {
+        findings.extend(torch::findings(case));
+    }
+    findings.extend(pins::findings(case, scope, &findings));
+    let torch_uses_gpu = scope.includes_torch && case.env.torch.as_ref().is_some_and(|torch| torch.cuda.is_some());
+    if scope.is_whole || uses_gpu || torch_uses_gpu || findings.iter().any(|found| found.needs_toolkit) {
+        findings.extend(driver::findings(case.machine));
+    }
+    let must_compile = findings
+        .iter()
+        .any(|found| found.needs_toolkit && found.severity == Severity::Error && fixes::compiles(&found.fix));
+    findings.extend(toolkit::findings(case, scope, must_compile));
+    link_build_to_driver(&mut findings);
+    finding::ranked(findings)
+}

@@ -1,0 +1,75 @@
+//! torch itself: whether it imports, and whether it suits NumPy, the GPUs and the driver.
+
+use super::gpu::Kernels;
+use super::loading::Load;
+use super::scope::Target;
+use super::subject::Subject;
+use super::{Case, markers};
+use crate::binary::GpuCode;
+use crate::facts::torch::Torch;
+use crate::finding::{Cause, Finding, Severity};
+use crate::known::remedies;
+
+fn of_import(case: Case, torch: &Torch) -> Vec<Finding> {
+    let Some(first) = torch.import.scope.first() else { return Vec::new() };
+    let target = Target { path: first.path.clone(), package: case.env.package("torch"), is_named: true };
+    let subject = Subject { case, target: &target, binary: first.binary.clone() };
+    Load { subject: &subject, process: &torch.process, outcome: &torch.import }.findings()
+}
+
+fn without_cuda(case: Case, torch: &Torch) -> Finding {
+    let gpu = case.machine.gpus.first();
+    let driver = case.machine.driver.as_ref().map(|driver| driver.cuda);
+    let (severity, so) =
+        gpu.map_or((Severity::Note, String::new()), |gpu| (Severity::Error, format!(", so it cannot use {gpu}")));
+    Finding::new(severity, Cause::TorchCpuOnly, format!("{} was built without CUDA{so}", torch.title()))
+        .evidence([format!("{} says cuda = None", torch.folder.join("version.py").display())])
+        .fix(remedies::torch_with_cuda(&case.env.installer, Some(&torch.version), driver))
+}
+
+fn of_kernels(case: Case, torch: &Torch) -> Vec<Finding> {
+    if case.machine.gpus.is_empty() && case.machine.driver.is_none() {
+        return Vec::new();
+    }
+    let largest =
+        torch.libraries().max_by_key(|library| library.binary.elf.fatbins.end - library.binary.elf.fatbins.start);
+    let none = GpuCode::default();
+    let kernels = Kernels {
+        title: torch.title(),
+        location: format!("The file is {}", largest.map_or(&torch.folder, |library| &library.path).display()),
+        code: largest.map_or(&none, |library| library.binary.gpu_code()),
+        toolkit: torch.cuda,
+        is_torch: true,
+    };
+    kernels.findings(case.machine, &|gpu, is_old| remedies::torch_for_gpu(&case.env.installer, Some(gpu), is_old))
+}
+
+pub(super) fn findings(case: Case) -> Vec<Finding> {
+    let Some(torch) = &case.env.torch else { return Vec::new() };
+    let mut findings = of_import(case, torch);
+    let bindings = torch.process.library("libtorch_python.so");
+    findings.extend(bindings.and_then(|library| markers::numpy(case, &library.binary, &torch.title())));
+    match torch.cuda {
+        Some(_) => findings.extend(of_kernels(case, torch)),
+        None if torch.is_rocm => {}
+        None => findings.push(without_cuda(case, torch)),
+    }
+    let for_another_python = case.env.package("torch").into_iter().flat_map(|package| package.binaries_of("torch._C"));
+    for path in for_another_python {
+        let target = Target { path: path.clone(), package: case.env.package("torch"), is_named: true };
+        match Subject::open(case, &target) {
+            Ok(subject) => findings.extend(subject.and_then(|subject| subject.for_another_python())),
+            Err(damage) => findings.push(*damage),
+        }
+    }
+    for finding in &mut findings {
+        // Each library that torch misses has a fix of its own.
+        if !matches!(
+            finding.cause,
+            Cause::CudaLibraryMissing | Cause::DependencyVersionMismatch | Cause::LibraryShadowed
+        ) {
+            finding.package.get_or_insert("torch".into());
+        }
+    }
+    findings
+}

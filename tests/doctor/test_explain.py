@@ -1,0 +1,206 @@
+"""`keel3d explain`, on logs however they were captured."""
+
+import json
+import random
+import textwrap
+from pathlib import Path
+
+import pytest
+from lab import ERROR_CXX11, GPU_TRACE, SINGLETON, answer, text_of
+
+REPORTS = [json.loads(line) for line in Path(__file__).with_name("reports.jsonl").read_text().splitlines()]
+SITE = "/env/lib/python3.9/site-packages"
+
+# Other wordings and packages than those of the reports.
+OTHERS = [
+    ("built-without-cuda", "RuntimeError: Not compiled with GPU support"),
+    ("built-without-cuda", "RuntimeError: nms_impl: implementation for device cuda:0 not found."),
+    (
+        "built-without-cuda",
+        "NotImplementedError: Could not run 'vision::roi_align' with arguments from the 'CUDA' backend.",
+    ),
+    ("built-without-cuda", f"ImportError: {SITE}/knn/_ext.so: undefined symbol: _Z9knn_queryiiPKfPi"),
+    ("torch-cpu-only", "ImportError: libc10_cuda.so: cannot open shared object file: No such file or directory"),
+    ("torch-version-mismatch", "ImportError: libtorch_cuda_cu.so: cannot open shared object file: No such file"),
+    ("torch-version-mismatch", "RuntimeError: operator torchvision::nms does not exist"),
+    (
+        "torch-version-mismatch",
+        f"ImportError: {SITE}/x/_C.so: undefined symbol: _ZN2at4_ops5zeros4callEN3c108ArrayRefIlEE",
+    ),
+    (
+        "torch-version-mismatch",
+        "ImportError: DLL load failed while importing _C: The specified procedure could not be found.",
+    ),
+    (
+        "cxx11-abi-mismatch",
+        f"torch 2.1.0\nImportError: {SITE}/x/_C.so: undefined symbol: {ERROR_CXX11}\nDuring handling",
+    ),
+    ("cxx11-abi-mismatch", f"OSError: {SITE}/x/_C.so: undefined symbol: _ZNK5torch8autograd4Node4nameEv"),
+    ("torch-not-imported-first", f">>> import lltm\nImportError: {SITE}/lltm.so: undefined symbol: {SINGLETON}"),
+    ("stale-build", f"ninja: no work to do.\nImportError: /src/x/_C.so: undefined symbol: {GPU_TRACE}"),
+    (
+        "cuda-version-mismatch",
+        "The detected CUDA version (12.2) mismatches the version that was used to compile\nPyTorch (11.7).",
+    ),
+    ("cuda-version-mismatch", f"ImportError: {SITE}/x/_C.so: undefined symbol: __cudaPopCallConfiguration"),
+    ("cuda-version-mismatch", "torch 2.1.0+cu121\nOSError: libcusparse.so.11: cannot open shared object file"),
+    (
+        "cuda-library-missing",
+        f'File "{SITE}/torch/__init__.py", line 2\nImportError: libcudnn.so.9: cannot open shared object file',
+    ),
+    ("cuda-library-missing", "ValueError: libcublas.so.*[0-9] not found in the system path ['/x']"),
+    (
+        "library-shadowed",
+        "Could not load library. Error: /usr/local/cuda/lib64/libcudnn_cnn_train.so.8: "
+"undefined symbol: _ZN5cudnn3cnn4initEv, version libcudnn_cnn_infer.so.8",
+    ),
+    (
+        "dependency-version-mismatch",
+        f"ImportError: {SITE}/torch/lib/libtorch_cuda.so: undefined symbol: ncclCommRegister",
+    ),
+    (
+        "dependency-version-mismatch",
+        "ImportError: arg(): could not convert default argument 'x' into a Python object (type not registered yet?)",
+    ),
+    (
+        "conflicting-packages",
+        "ValueError: tensor.h(181)\ndon't compiled with cuda\ncumm         0.4.11\ncumm-cu120   0.4.11",
+    ),
+    ("libstdcxx-too-old", f"ImportError: {SITE}/x/_C.so: undefined symbol: _ZSt28__throw_bad_array_new_lengthv"),
+    ("libstdcxx-too-old", "ImportError: /lib64/libstdc++.so.6: version `CXXABI_1.3.13' not found"),
+    (
+        "executable-stack-refused",
+        "ImportError: libtorch_cpu.so: cannot enable executable stack as shared object requires",
+    ),
+    ("numpy-abi-mismatch", "ValueError: numpy.dtype size changed, may indicate binary incompatibility."),
+    ("python-abi-mismatch", f"ImportError: {SITE}/x/_C.so: undefined symbol: _PyThreadState_UncheckedGet"),
+    ("python-abi-mismatch", "ImportError: cannot import name 'Ops' from 'pkg.core_cc.csrc.all' (unknown location)"),
+    ("extension-not-built", "ModuleNotFoundError: No module named 'pointnet2_cuda'"),
+    ("extension-not-built", f"ImportError: cannot import name '_C' from 'p3d' ({SITE}/p3d/__init__.py)"),
+    ("source-tree-shadows-install", "ImportError: cannot import name '_C' from 'p3d' (/src/p3d/p3d/__init__.py)"),
+    ("extension-arch-missing", "RuntimeError: CUDA error: no kernel image is available for execution on the device"),
+    ("extension-arch-missing", "CUDA kernel failed : 209"),
+    ("extension-arch-missing", "RuntimeError: cuda runtime error (48) at roi.cu:12"),
+    ("torch-arch-missing", ">>> torch.zeros(1).cuda() + 1\nRuntimeError: CUDA error: no kernel image is available"),
+    ("ptx-newer-than-driver", "CUDA error: the provided PTX was compiled with an unsupported toolchain."),
+    ("driver-too-old", "cuda failed with error 35 CUDA driver version is insufficient for CUDA runtime version"),
+    ("driver-too-old", "In docker: Error 804: forward compatibility was attempted on non supported HW"),
+    ("driver-not-visible", "ImportError: libcuda.so.1: cannot open shared object file: No such file or directory"),
+    ("driver-library-mismatch", "Error 803: system has unsupported display driver / cuda driver combination"),
+    ("fabric-manager-not-running", "cudaGetDeviceCount returned 802"),
+    ("toolkit-missing", "OSError: CUDA_HOME environment variable is not set. Please set it to your CUDA install root."),
+    ("toolkit-missing", "error: [Errno 2] No such file or directory: ':/usr/local/cuda/bin/nvcc'"),
+    ("toolkit-arch-unsupported", "ptxas fatal : Value 'sm_30' is not defined for option 'gpu-name'"),
+    ("none", "ImportError: libGL.so.1: cannot open shared object file: No such file or directory"),
+    ("none", "AttributeError: module 'numpy' has no attribute 'int'."),
+    ("none", "AttributeError: module 'config' has no attribute 'use_cuda'"),
+    ("none", "NameError: name 'use_gpu' is not defined"),
+    ("none", "ImportError: cannot import name 'to_cuda' from 'utils' (/src/utils.py)"),
+    (
+        "none",
+        "RuntimeError: CUDA error: an illegal memory access was encountered\ncuda execution failed with error 700",
+    ),
+    ("none", "RuntimeError: Could not run 'aten::sort' with arguments from the 'CUDA' backend."),
+    (
+        "none",
+        "Could not load dynamic library 'libcudart.so.11.0'; dlerror: "
+"libcudart.so.11.0: cannot open shared object file\nCUDA out of memory.",
+    ),
+    ("none", "epoch 8 error 35 loss 0.209 cuda:0"),
+    ("none", ""),
+]
+
+
+def each_line(change):
+    return lambda log: "\n".join(change(line) for line in log.split("\n"))
+
+
+def wrapped(width):
+    return each_line(lambda line: "\n".join(line[start : start + width] for start in range(0, len(line), width)))
+
+
+def coloured(log):
+    rng = random.Random(0)
+    return "".join(f"\x1b[0;3{rng.randrange(8)}m{c}" if rng.random() < 0.1 else c for c in log)
+
+
+CAPTURES = {
+    "plain": lambda log: log,
+    "colours": coloured,
+    "timestamps": each_line("2026-03-01T12:00:07.1234567Z {}".format),
+    "ranks": each_line("[rank3]: {}".format),
+    "slurm": each_line(" 12: [03/01 12:00:07] {}".format),
+    "flattened": lambda log: " ".join(log.split()),
+    "words wrapped": each_line(lambda line: textwrap.fill(line, 50)),
+    "cut at 80": wrapped(80),
+    "cut at 37": wrapped(37),
+    "cut, then prefixed": lambda log: each_line("trainer-1  | [rank0]: {}".format)(wrapped(61)(log)),
+    "prefixed, then flattened": lambda log: " ".join(each_line("12:00:07 {}".format)(log).split()),
+    "boxed": lambda log: each_line("│ {:70} │".format)(wrapped(70)(log)),
+    "json": json.dumps,
+    "utf-16": lambda log: log.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16 without a mark": lambda log: log.encode("utf-16-be"),
+    "after noise": lambda log: "iteration 8: loss 0.35\n" * 55_180 + log,
+}
+
+
+def explain(log):
+    return answer("explain", input=log if isinstance(log, bytes) else log.encode())["findings"]
+
+
+def causes(log):
+    return [finding["cause"] for finding in explain(log)] or ["none"]
+
+
+@pytest.fixture(scope="module")
+def quick_causes(tmp_path_factory):
+    """In this process, since starting Python for each of a thousand logs is slow."""
+    from keel3d import _core
+
+    file = tmp_path_factory.mktemp("logs") / "log"
+
+    def read(log, capfd):
+        file.write_bytes(log if isinstance(log, bytes) else log.encode())
+        _core.doctor([], None, ["keel3d", "explain", str(file), "--json"])
+        return [finding["cause"] for finding in json.loads(capfd.readouterr().out)["findings"]] or ["none"]
+
+    return read
+
+
+@pytest.mark.parametrize("capture", CAPTURES)
+def test_the_first_cause(capture, quick_causes, capfd):
+    logs = [(report["cause"], report["log"]) for report in REPORTS] + OTHERS
+    told = [(cause, quick_causes(CAPTURES[capture](log), capfd)[0], log) for cause, log in logs]
+    assert [case for case in told if case[0] != case[1]] == []
+
+
+@pytest.mark.parametrize("report", REPORTS, ids=lambda report: report["id"])
+def test_look_alikes_follow(report):
+    assert set(report["also_plausible"]) <= set(causes(report["log"]))
+
+
+@pytest.mark.parametrize("width", range(20, 90, 7))
+def test_a_wrapped_symbol_is_put_together(width):
+    log = f"torch 1.12.1\nImportError: /x/_C.so: undefined symbol: {GPU_TRACE}\nDuring handling of the above"
+    told = text_of(explain(wrapped(width)(log))[0])
+    assert f"c10::impl::GPUTrace::gpuTraceState [{GPU_TRACE}]" in told
+    assert "a newer torch than the installed 1.12" in told and "`keel3d doctor /x/_C.so` settles it" in told
+
+
+def test_a_build_made_while_the_driver_was_down_is_one_story():
+    first = explain(REPORTS[0]["log"])[0]
+    assert "because the driver was down" in first["summary"]
+    assert text_of(first).index("nvidia-fabricmanager") < text_of(first).index("FORCE_CUDA=1")
+
+
+def test_old_error_numbers_are_decoded():
+    assert 'CUDA error 8 is "invalid device function"' in text_of(explain(REPORTS[1]["log"])[0])
+
+
+def test_a_warning_that_the_program_survived_comes_last():
+    warning = f"UserWarning: Failed to load image extension: /x/image.so: undefined symbol: {GPU_TRACE}\n"
+    findings = explain(warning + "RuntimeError: Found no NVIDIA driver on your system")
+    assert [(f["severity"], f["cause"]) for f in findings[:2]] == [
+        ("error", "driver-not-visible"),
+        ("warning", "torch-version-mismatch"),
+    ]

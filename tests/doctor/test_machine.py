@@ -1,0 +1,176 @@
+"""Causes that depend on the GPU, the driver and the toolkit. The driver is a stand-in."""
+
+import ctypes.util
+
+import pytest
+from lab import LAUNCHER, LINUX_ONLY, answer, command, fatbin, library, module, problems, text_of
+
+pytestmark = LINUX_ONLY
+
+
+def test_a_healthy_gpu_runs_the_kernel(lab):
+    lab.torch()
+    lab.driver("libcuda.so.550.54.15", GPUS=2)
+    assert lab.doctor() == []
+    printed = command("doctor", "--python", lab.python, cwd=lab.cwd, **lab.variables).stdout.decode()
+    assert "Stand-in (sm_86), driver 550.54.15 (CUDA 12.4), a test kernel ran" in printed
+
+
+def test_the_real_gpu_runs_the_kernel(gpu):
+    assert answer("env")["gpus"][0]["ran_kernel"] is True
+
+
+@pytest.mark.skipif(bool(ctypes.util.find_library("cuda")), reason="this machine has a driver")
+def test_no_gpu_is_a_note(lab):
+    lab.torch()
+    assert [(finding["severity"], finding["cause"]) for finding in lab.doctor()] == [("note", "driver-not-visible")]
+
+
+@pytest.mark.parametrize(
+    ("driver", "cause", "words"),
+    [
+        (dict(INIT_CODE=802), "fabric-manager-not-running", "nvidia-fabricmanager"),
+        (dict(INIT_CODE=803), "driver-library-mismatch", "reboot"),
+        (dict(INIT_CODE=804), "driver-too-old", "compat"),
+        (dict(VERSION=10020), "driver-too-old", "driver 450 or later"),
+        (dict(VERSION_CODE=34, INIT_CODE=34), "driver-not-visible", "stub"),
+        (dict(INCOMPLETE=1), "driver-not-visible", "lacks cuInit"),
+        (dict(INIT_CODE=999), "driver-not-visible", "nvidia_uvm"),
+        (dict(INIT_CODE="*(volatile int*)0"), "driver-not-visible", "crashed"),
+        (dict(LAUNCH_CODE=719), "driver-not-visible", "cuLaunchKernel failed"),
+        (dict(MODULE_CODE=221), "driver-not-visible", "ptxjitcompiler"),
+    ],
+    ids=str,
+)
+def test_broken_drivers(lab, driver, cause, words):
+    lab.torch()
+    lab.driver(**driver)
+    assert words in text_of(lab.first(f"error {cause}"))
+
+
+def test_a_driver_that_hangs(lab):
+    lab.driver(INIT_CODE="sleep(600)")
+    lab.variables["KEEL3D_DRIVER_TIMEOUT"] = 0.5
+    assert "did not finish in 0.5 s" in text_of(lab.first("error driver-not-visible"))
+
+
+def test_a_driver_too_old_for_keel3d_may_suit_torch(lab):
+    lab.torch()
+    lab.driver(VERSION=11000, ARCH=70)
+    assert lab.doctor() == []
+
+
+def test_gpus_hidden_on_purpose(lab):
+    lab.driver(INIT_CODE=100)
+    lab.variables["CUDA_VISIBLE_DEVICES"] = "-1"
+    assert problems(lab.doctor()) == []
+    lab.variables["CUDA_VISIBLE_DEVICES"] = "7"
+    lab.first("warning driver-not-visible")
+
+
+def test_a_gpu_and_a_torch_without_cuda(lab):
+    lab.torch(cuda=None)
+    assert problems(lab.doctor("--driver", "550", "--gpu", "86")) == ["error torch-cpu-only"]
+
+
+def test_a_gpu_that_torch_was_not_built_for(lab):
+    lab.torch()
+    lab.driver(ARCH=120, VERSION=12080)
+    assert "CUDA 12.8 or later" in text_of(lab.first("error torch-arch-missing"))
+
+
+def test_a_gpu_that_the_extension_was_not_built_for(lab):
+    lab.extension(links=lab.torch(), gpu_code=fatbin("sm_70", "ptx7.3 sm_70"))
+    lab.driver(ARCH=61)
+    told = text_of(lab.first("error extension-arch-missing"))
+    assert "cubins for sm_70; PTX 7.3 for sm_70" in told and "TORCH_CUDA_ARCH_LIST=6.1+PTX" in told
+
+
+def test_ptx_that_the_driver_cannot_compile(lab):
+    lab.extension(links=lab.torch(), gpu_code=fatbin("sm_70", "ptx7.8 sm_70"))
+    lab.driver(VERSION=11040)
+    assert "driver 520 or later" in text_of(lab.first("error ptx-newer-than-driver"))
+
+
+def test_one_build_for_each_gpu(lab):
+    torch = lab.torch()
+    for arch in (61, 86):
+        module(lab.site / f"bindings/_{arch}_C", links=torch, gpu_code=fatbin(f"sm_{arch}"))
+    assert problems(lab.doctor("--gpu", "sm_86")) == []
+    lab.first("error extension-arch-missing", "--gpu", "sm_70")
+
+
+def test_a_build_that_refuses_gpu_tensors(lab):
+    lab.extension(links=lab.torch()[:1], strings=["Not compiled with GPU support"])
+    lab.first("error built-without-cuda", "--gpu", "sm_80")
+
+
+@pytest.mark.parametrize(
+    ("images", "gpu", "driver", "cause"),
+    [
+        (["sm_80"], 86, 535, None),
+        (["sm_86"], 80, 535, "extension-arch-missing"),
+        (["sm_80"], 90, 535, "extension-arch-missing"),
+        (["ptx7.0 sm_50"], 120, 570, None),
+        (["ptx8.0 sm_90a"], 90, 535, None),
+        (["ptx8.0 sm_90a"], 100, 570, "extension-arch-missing"),
+        (["ptx8.8 sm_100f"], 103, 575, None),
+        (["ptx8.8 sm_100f"], 120, 575, "extension-arch-missing"),
+        (["ptx8.1 sm_80"], 86, 525, "ptx-newer-than-driver"),
+        (["ptx8.1 sm_80"], 86, 530, None),
+        (["sm_80", "ptx8.4 sm_80"], 86, 525, None),
+        (["ptx8.5 sm_80"], 86, 555, None),
+        (["ptx8.7 sm_80"], 86, 560, "ptx-newer-than-driver"),
+        (["sm_80", "ptx8.0 sm_80"], 86, 470, "driver-too-old"),
+        (["ptx7.0 sm_50"], 120, 535, "driver-too-old"),
+    ],
+    ids=str,
+)
+def test_what_runs_where(tmp_path, images, gpu, driver, cause):
+    (tmp_path / "k.fatbin").write_bytes(fatbin(*images))
+    findings = answer("inspect", tmp_path / "k.fatbin", "--gpu", f"sm_{gpu}", "--driver", driver)["findings"]
+    assert problems(findings) == ([f"error {cause}"] if cause else [])
+
+
+def test_a_toolkit_that_is_missing(lab):
+    lab.record("numba", "0.60.0")
+    lab.nvcc("11.8")
+    home = lab.variables["CUDA_HOME"]
+    lab.variables["CUDA_HOME"] = f":{home}"
+    finding = next(finding for finding in lab.doctor() if finding["cause"] == "toolkit-missing")
+    assert finding["severity"] != "note"
+    assert lab.run(f"import os; assert os.environ['CUDA_HOME'] == {str(home)!r}", finding["fix"]) == ""
+
+
+@pytest.mark.parametrize(("release", "archs"), [("11.6", "8.6;8.9"), ("13.0", "6.1 8.6+PTX")])
+def test_a_toolkit_that_cannot_build_for_the_list(lab, release, archs):
+    lab.nvcc(release)
+    lab.variables["TORCH_CUDA_ARCH_LIST"] = archs
+    lab.first("warning toolkit-arch-unsupported")
+    lab.variables["TORCH_CUDA_ARCH_LIST"] = "8.6"
+    assert problems(lab.doctor()) == []
+
+
+def test_a_toolkit_of_another_cuda_matters_only_for_a_rebuild(lab):
+    torch = lab.torch()
+    lab.nvcc("12.4")
+    assert problems(lab.doctor()) == []
+    lab.extension(links=torch, uses=[LAUNCHER])
+    assert problems(lab.doctor()) == ["error built-without-cuda", "warning cuda-version-mismatch"]
+
+
+@pytest.mark.parametrize(
+    ("numba", "nvvm", "fails"),
+    [
+        ("0.52.0", "11.1", False),
+        ("0.52.0", "11.2", True),
+        ("0.53.1", "11.8", False),
+        ("0.56.4", "12.4", True),
+        ("0.57.1", "12.4", False),
+    ],
+)
+def test_numba_against_nvvm(lab, numba, nvvm, fails):
+    lab.record("numba", numba)
+    library(lab.root / "cuda/nvvm/lib64/libnvvm.so.4", strings=[f"Cuda compilation tools, release {nvvm}, V{nvvm}.1"])
+    lab.variables["CUDA_HOME"] = lab.root / "cuda"
+    assert problems(lab.doctor()) == ["error numba-nvvm-mismatch"] * fails
