@@ -3,7 +3,9 @@
 import json
 import os
 import random
+import re
 import zipfile
+from pathlib import Path
 
 import pytest
 from helpers import python
@@ -172,3 +174,14 @@ def test_the_diagnosis_follows_the_traceback(tmp_path, program, cause):
     traceback, _, diagnosis = done.stderr.partition("\n")[2].partition("\nkeel3d's diagnosis:\n\n")
     assert (done.returncode, traceback) == (1, plain.stderr)
     assert diagnosis.startswith(f"error[{cause}]") if cause else not diagnosis
+
+
+def test_every_cause_is_documented_and_tested():
+    root = Path(__file__).parents[2]
+    declared = (root / "crates/keel3d-doctor/src/finding.rs").read_text().split("enum Cause {")[1].split("}")[0]
+    causes = {re.sub(r"(?<!^)(?=[A-Z])", "-", name).lower() for name in re.findall(r"\w+", declared)}
+    assert set(re.findall(r"^\| `([\w-]+)`", (root / "docs/causes.md").read_text(), re.MULTILINE)) == causes
+    proofs = "".join(
+        Path(__file__).with_name(f"test_{name}.py").read_text() for name in ("loader", "modules", "machine")
+    )
+    assert {cause for cause in causes if cause not in proofs} == set()

@@ -52,7 +52,7 @@ OTHERS = [
     (
         "library-shadowed",
         "Could not load library. Error: /usr/local/cuda/lib64/libcudnn_cnn_train.so.8: "
-"undefined symbol: _ZN5cudnn3cnn4initEv, version libcudnn_cnn_infer.so.8",
+        "undefined symbol: _ZN5cudnn3cnn4initEv, version libcudnn_cnn_infer.so.8",
     ),
     (
         "dependency-version-mismatch",
@@ -104,7 +104,7 @@ OTHERS = [
     (
         "none",
         "Could not load dynamic library 'libcudart.so.11.0'; dlerror: "
-"libcudart.so.11.0: cannot open shared object file\nCUDA out of memory.",
+        "libcudart.so.11.0: cannot open shared object file\nCUDA out of memory.",
     ),
     ("none", "epoch 8 error 35 loss 0.209 cuda:0"),
     ("none", ""),

@@ -13,8 +13,8 @@ use crate::known::cuda::{self, Arch, Image, Reach};
 use crate::known::symbols::{self, Owner, StringAbi};
 use crate::known::torch_releases::Releases;
 use crate::known::{Release, drop_ins, remedies, version_numbers};
-use crate::rules::driver;
 use crate::rules::gpu::Kernels;
+use crate::rules::{Variants, driver};
 use crate::shell::Installer;
 use crate::{ascii_regex, report};
 
@@ -218,12 +218,25 @@ impl Inspection {
     }
 
     fn add_wheel(&mut self, path: &Path, machine: &Machine) {
-        match Wheel::open(path) {
-            Ok(wheel) => {
-                wheel.binaries().for_each(|member| self.add_binary(&member.name, wheel.binary(member), machine))
-            }
-            Err(error) => self.findings.push(damaged(&path.to_string_lossy(), &error)),
+        let wheel = match Wheel::open(path) {
+            Ok(wheel) => wheel,
+            Err(error) => return self.findings.push(damaged(&path.to_string_lossy(), &error)),
+        };
+        let mut members = Vec::new();
+        for member in wheel.binaries() {
+            let binary = wheel.binary(member);
+            let is_main = binary.as_ref().ok().is_none_or(|binary| binary.is_module() || binary.links_torch());
+            self.add_binary(&member.name, binary, machine);
+            members.push((Path::new(&member.name), is_main, std::mem::take(&mut self.findings)));
         }
+        // Beside extension modules, the other libraries are bundled helpers that may never run.
+        let has_main = members.iter().any(|&(_, is_main, _)| is_main);
+        let mut variants = Variants::default();
+        for (name, is_main, findings) in members {
+            let ceiling = if has_main && !is_main { Severity::Note } else { Severity::Error };
+            variants.add(name, false, findings.into_iter().map(|finding| finding.at_most(ceiling)).collect());
+        }
+        self.findings = variants.of_the_best().collect();
     }
 }
 

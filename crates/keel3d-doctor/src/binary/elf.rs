@@ -261,12 +261,20 @@ impl Elf {
 
     /// Whether a reference to `name`, at `version` if it has one, binds to this file.
     pub fn defines(&self, name: &str, version: Option<&str>) -> bool {
+        Self::any_defines([self], name, version)
+    }
+
+    pub fn any_defines<'a>(files: impl IntoIterator<Item = &'a Self>, name: &str, version: Option<&str>) -> bool {
+        let wanted = hash(name.as_bytes());
+        files.into_iter().any(|file| file.defines_hashed(name, wanted, version))
+    }
+
+    fn defines_hashed(&self, name: &str, wanted: u32, version: Option<&str>) -> bool {
         let index = self.index.get_or_init(|| {
             let mut index: Vec<_> = self.exports.iter().map(|symbol| hash(self.name_bytes(symbol))).zip(0..).collect();
             index.sort_unstable();
             index
         });
-        let wanted = hash(name.as_bytes());
         let alike = index[index.partition_point(|entry| entry.0 < wanted)..].iter().take(64);
         alike.take_while(|entry| entry.0 == wanted).map(|entry| &self.exports[entry.1 as usize]).any(|symbol| {
             let suits = match version {

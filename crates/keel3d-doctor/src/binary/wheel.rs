@@ -109,7 +109,9 @@ impl Source for Unpacking<'_> {
                 self.advance()?;
             }
             let first = self.kept.len() - (self.position - offset) as usize;
-            piece.iter_mut().zip(self.kept.range(first..)).for_each(|(to, &from)| *to = from);
+            let (older, newer) = self.kept.as_slices();
+            let (older, newer) = (&older[first.min(older.len())..], &newer[first.saturating_sub(older.len())..]);
+            older.chain(newer).read_exact(piece)?;
             offset += piece.len() as u64;
         }
         Ok(())

@@ -1,14 +1,14 @@
 //! Works out what `dlopen` would do. Where the real loader stops at the first fault, this lists them all.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::search::Search;
 use super::{read_bytes, tidy, variable};
-use crate::binary::{Binary, Import};
+use crate::binary::{Binary, Elf, Import};
 use crate::known::Release;
 
 const MOST_LIBRARIES: usize = 2000;
@@ -125,8 +125,10 @@ pub(crate) const NO_RESCUE: Rescue = &|_| None;
 
 pub(crate) struct Loader {
     search: Search,
-    /// By their real paths.
+    /// By their real paths, and by those that led to them.
     libraries: RefCell<HashMap<PathBuf, Rc<Binary>>>,
+    /// Sets of dependencies that have loaded without a fault. A package's modules mostly share one.
+    sound: RefCell<HashSet<Vec<*const Binary>>>,
 }
 
 fn glibc_release(libc: &Binary) -> Option<Release> {
@@ -138,13 +140,16 @@ fn glibc_release(libc: &Binary) -> Option<Release> {
 
 impl Loader {
     pub fn new() -> Self {
-        Self { search: Search::new(), libraries: RefCell::default() }
+        Self { search: Search::new(), libraries: RefCell::default(), sound: RefCell::default() }
     }
 
     /// Reads a file that may be needed again.
     pub fn library(&self, path: &Path) -> std::io::Result<Rc<Binary>> {
+        if let Some(known) = self.libraries.borrow().get(path) {
+            return Ok(known.clone());
+        }
         let binary = self.binary(path)?;
-        self.libraries.borrow_mut().insert(binary.path.clone(), binary.clone());
+        self.libraries.borrow_mut().extend([path, &binary.path].map(|path| (path.into(), binary.clone())));
         Ok(binary)
     }
 
@@ -200,6 +205,27 @@ impl Loader {
         Err(Problem::NoLibrary(name.into()))
     }
 
+    /// The library that serves a name. One that is new to the process is also put in `added`.
+    fn resolve(
+        &self,
+        process: &mut Process,
+        name: &str,
+        by: &Rc<Loaded>,
+        rescue: Rescue,
+        added: &mut Vec<Rc<Loaded>>,
+    ) -> Result<Rc<Loaded>, Problem> {
+        if let Some(known) = process.library(name) {
+            return Ok(known.clone());
+        }
+        let found = self.find(process, name, by, rescue)?;
+        if let Some(known) = process.by_file.get(&Rc::as_ptr(&found.binary)) {
+            return Ok(known.clone());
+        }
+        let new = process.add(found);
+        added.push(new.clone());
+        Ok(new)
+    }
+
     /// Grows the scope breadth first. Returns the libraries that are new to the process.
     fn add_dependencies(&self, process: &mut Process, outcome: &mut Outcome, rescue: Rescue) -> Vec<Rc<Loaded>> {
         let mut added = Vec::new();
@@ -207,14 +233,7 @@ impl Loader {
         while let Some(by) = outcome.scope.get(next).filter(|_| next < MOST_LIBRARIES).cloned() {
             next += 1;
             for name in &by.binary.elf.needed {
-                let library = match process.library(name).cloned().ok_or(()).or_else(|()| {
-                    let found = self.find(process, name, &by, rescue)?;
-                    let known = process.by_file.get(&Rc::as_ptr(&found.binary)).cloned();
-                    Ok(known.unwrap_or_else(|| {
-                        added.push(process.add(found));
-                        added[added.len() - 1].clone()
-                    }))
-                }) {
+                let library = match self.resolve(process, name, &by, rescue, &mut added) {
                     Ok(library) => library,
                     Err(problem) => {
                         outcome.faults.push(Fault { by: by.clone(), problem });
@@ -242,9 +261,15 @@ impl Loader {
         let mut outcome = Outcome { scope: vec![root], faults: Vec::new() };
         added.extend(self.add_dependencies(process, &mut outcome, rescue));
         outcome.faults.retain(|fault| added.iter().any(|new| Rc::ptr_eq(new, &fault.by)));
-        for library in &added {
+        let around =
+            outcome.scope[1..].iter().chain(&process.global).map(|library| Rc::as_ptr(&library.binary)).collect();
+        let is_sound = self.sound.borrow().contains(&around);
+        for library in added.iter().filter(|library| !is_sound || Rc::ptr_eq(library, &outcome.scope[0])) {
             let problems = problems_of(library, process, &outcome.scope).into_iter();
             outcome.faults.extend(problems.map(|problem| Fault { by: library.clone(), problem }));
+        }
+        if outcome.faults.is_empty() {
+            self.sound.borrow_mut().insert(around);
         }
         outcome
     }
@@ -268,7 +293,7 @@ fn problems_of(library: &Loaded, process: &Process, scope: &[Rc<Loaded>]) -> Vec
     }
     let is_undefined = |import: &Import| {
         let version = import.version.map(|need| need.name.as_str());
-        !visible().any(|elf| elf.defines(import.name, version))
+        !Elf::any_defines(visible(), import.name, version)
     };
     for Import { name, version } in elf.imports().filter(is_undefined).take(MOST_FAULTS) {
         let provider = version.and_then(|need| process.library(&need.library)).cloned();

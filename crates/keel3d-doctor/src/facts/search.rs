@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::env::consts::ARCH;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use super::loader::{Loaded, Via};
 use super::{ld_cache, read_bytes, variable};
@@ -12,15 +13,17 @@ pub(super) struct Search {
     cache: HashMap<String, Vec<PathBuf>>,
 }
 
+/// What `$LIB` stands for on this system.
+static LIB: LazyLock<String> = LazyLock::new(|| {
+    Some(format!("lib/{ARCH}-linux-gnu")).filter(|lib| Path::new("/usr").join(lib).is_dir()).unwrap_or("lib64".into())
+});
+
 /// Expands a list of folders. An empty entry is the current folder.
 fn folders<'a>(list: &'a str, origin: &'a Path) -> impl Iterator<Item = PathBuf> {
     list.split(':').take(1024).map(move |entry| {
-        let lib = format!("lib/{ARCH}-linux-gnu");
-        let lib = if Path::new("/usr").join(&lib).is_dir() { &lib } else { "lib64" };
-        let tokens = [("PLATFORM", ARCH), ("LIB", lib), ("ORIGIN", &origin.to_string_lossy())];
-        let expand = |entry: String, (token, value): (&str, &str)| {
-            entry.replace(&format!("${{{token}}}"), value).replace(&format!("${token}"), value)
-        };
+        let origin = origin.to_string_lossy();
+        let tokens = [("${PLATFORM}", "$PLATFORM", ARCH), ("${LIB}", "$LIB", &LIB), ("${ORIGIN}", "$ORIGIN", &origin)];
+        let expand = |entry: String, (braced, bare, value)| entry.replace(braced, value).replace(bare, value);
         Path::new(".").join(tokens.into_iter().fold(entry.into(), expand))
     })
 }

@@ -87,7 +87,8 @@ fn needs_torch_first(subject: &Subject, bare: &Outcome) -> Option<Finding> {
     let (severity, importer) = match (order, place(&module)) {
         (Some(order), Some(place)) if !order[..place].iter().any(|import| may_bring_torch(&import.module)) => {
             // A ready-made wheel that does this means to be imported after torch.
-            let is_meant = target.distribution(subject.case).is_some_and(|owner| owner.is_prebuilt() || owner.name == "torch");
+            let is_meant =
+                target.distribution(subject.case).is_some_and(|owner| owner.is_prebuilt() || owner.name == "torch");
             let is_harmless = is_meant || target.package.is_some_and(|package| package.loads_libraries());
             (if is_harmless { Severity::Note } else { Severity::Warning }, Some(&order[place].by))
         }
@@ -149,7 +150,8 @@ pub(super) fn findings(subject: &Subject) -> Vec<Finding> {
         // Its code may load what is missing by its path, from among its own files or NVIDIA's wheels.
         let by_hand = |name: &str| {
             let is_own = |path: &&std::path::PathBuf| path.starts_with(&package.location);
-            env.copies_of(name).find(|path| is_own(path) || !subject.binary.links_torch()).cloned()
+            let may_be_nvidias = matches!(kind(name), Kind::Cuda(_)) && !subject.binary.links_torch();
+            env.copies_of(name).find(|path| is_own(path) || may_be_nvidias).cloned()
         };
         (process, outcome) = attempt(subject, start, &by_hand);
         let siblings: Vec<_> =

@@ -15,12 +15,11 @@ mod subject;
 mod symbols;
 mod toolkit;
 mod torch;
-
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+mod variants;
 
 pub(crate) use scope::Scope;
 use subject::Subject;
+pub(crate) use variants::Variants;
 
 use crate::binary::file_name;
 use crate::facts::Environment;
@@ -34,18 +33,9 @@ pub(crate) struct Case<'a> {
     pub machine: &'a Machine,
 }
 
-/// The same for files that differ only in a build's number, such as `_75_C.so` and `_86_C.so`.
-fn variant_key(path: &Path) -> PathBuf {
-    let name = file_name(path);
-    let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-    let key = runs
-        .map(|run| if run.len() > 1 && run[0].is_ascii_digit() { "#".into() } else { String::from_utf8_lossy(run) });
-    path.with_file_name(key.collect::<String>())
-}
-
 /// Returns the findings, and whether any of the files has to do with a GPU.
 fn of_files(case: Case, scope: &Scope) -> (Vec<Finding>, bool) {
-    let mut variants = BTreeMap::<PathBuf, Vec<Vec<Finding>>>::new();
+    let mut variants = Variants::default();
     let mut uses_gpu = false;
     for target in &scope.files {
         let mut findings = match Subject::open(case, target) {
@@ -61,13 +51,9 @@ fn of_files(case: Case, scope: &Scope) -> (Vec<Finding>, bool) {
             finding.package = finding.package.take().or(target.package.map(|package| package.name.clone()));
             finding.fix.extend(crate::known::drop_ins::advice(&target.module()));
         }
-        let key = if target.is_named { target.path.clone() } else { variant_key(&target.path) };
-        variants.entry(key).or_default().push(findings);
+        variants.add(&target.path, target.is_named, findings);
     }
-    // A package with a build for each GPU or CUDA picks one, so one that works is enough.
-    let errors = |findings: &Vec<Finding>| findings.iter().filter(|found| found.severity == Severity::Error).count();
-    let best = variants.into_values().filter_map(|builds| builds.into_iter().min_by_key(|f| (errors(f), f.len())));
-    (best.flatten().collect(), uses_gpu)
+    (variants.of_the_best().collect(), uses_gpu)
 }
 
 /// A build that sees no GPU leaves out its CUDA half, so a driver that is down explains one that lacks it.
