@@ -13,6 +13,6 @@ __all__ = ["GpuError", "Voxels", "__version__", "voxelize"]
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name in ("compat", "sparse"):
+    if name in ("boxes", "compat", "kitti", "sparse"):
         return importlib.import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -47,3 +47,9 @@ def floats(argument: str, values: Any) -> list[float]:
         return [float(value) for value in values]
     except (TypeError, ValueError):
         raise TypeError(f"{argument}: expected a sequence of numbers, got {values!r}") from None
+
+
+def number(argument: str, value: Any) -> float:
+    if not hasattr(value, "__float__"):
+        raise TypeError(f"{argument}: expected a number, got {value!r}")
+    return float(value)

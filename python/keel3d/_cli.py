@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from pathlib import Path
 from typing import Sequence
 
 from . import __version__, _doctor, _run
@@ -26,11 +27,12 @@ def _parser() -> argparse.ArgumentParser:
     run = commands.add_parser(
         "run",
         help="run a program with keel3d's drop-ins in place of the originals",
-        usage="keel3d run [--only NAMES] [--skip NAMES] (SCRIPT | -m MODULE | COMMAND) [ARGS ...]",
+        usage="keel3d run [--cpu] [--only NAMES] [--skip NAMES] (SCRIPT | -m MODULE | COMMAND) [ARGS ...]",
         description="Runs a script, a module or any command, and its child processes, with keel3d's drop-ins.",
         epilog=f"drop-ins: {', '.join(_hook.DROP_INS)}",
         allow_abbrev=False,
     )
+    run.add_argument("--cpu", action="store_true", help="run on the CPU whatever the program asks of CUDA")
     run.add_argument("--only", type=_names, action="extend", metavar="NAMES", help="use only these (comma-separated)")
     run.add_argument("--skip", type=_names, action="extend", metavar="NAMES", help="use all but these")
 
@@ -45,6 +47,22 @@ def _parser() -> argparse.ArgumentParser:
         "--columns", type=int, metavar="N", help="float32 values for each point of a .bin file (default: inferred)"
     )
     demo.add_argument("--device", choices=["cpu", "cuda"], help="default: cuda if torch sees a GPU")
+
+    evaluate = commands.add_parser("eval", help="score detections against labels")
+    kitti = evaluate.add_subparsers(dest="benchmark", required=True).add_parser(
+        "kitti",
+        help="KITTI's object detection metrics",
+        description="Prints KITTI's table of average precisions.",
+        allow_abbrev=False,
+    )
+    kitti.add_argument("labels", type=Path, metavar="LABELS_DIR", help="a .txt file of ground truth for each frame")
+    kitti.add_argument("results", type=Path, metavar="RESULTS_DIR", help="detections, in files of the same names")
+    kitti.add_argument("--split", type=Path, metavar="FILE", help="the frames to score, one a line (default: all)")
+    kitti.add_argument(
+        "--classes", type=_names, default="Car,Pedestrian,Cyclist", metavar="NAMES", help="default: %(default)s"
+    )
+    kitti.add_argument("--json", action="store_true", help="print JSON")
+    kitti.add_argument("--plot", type=Path, metavar="FILE", help="draw precision-recall curves to a .png or .svg file")
 
     for name, purpose in _doctor.COMMANDS.items():
         commands.add_parser(name, help=purpose)
@@ -74,10 +92,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from . import _demo  # imports NumPy, which `run` should not wait for
 
         return _demo.main(options.scan, options.columns, options.device)
+    if options.command == "eval":
+        from .kitti import _command
+
+        return _command.main(
+            options.labels, options.results, options.split, options.classes, options.json, options.plot
+        )
     if not program:
         parser.error("run needs a script, -m MODULE or a command")
     try:
         chosen = _hook.choose(options.only, options.skip)
     except ValueError as error:
         parser.error(f"--{error}")
-    return _run.run(program, chosen)
+    return _run.run(program, chosen, options.cpu)

@@ -9,6 +9,7 @@ import sys
 import traceback
 
 from . import _core
+from .compat import _hook
 
 COMMANDS = {
     "doctor": "find out why extensions in an environment fail",
@@ -16,6 +17,11 @@ COMMANDS = {
     "inspect": "say what a binary or wheel was built for, and whether it would run",
     "env": "print a report for a bug tracker",
 }
+
+_WANTS_GPU = (
+    "Found no NVIDIA driver|No CUDA GPUs are available|not compiled with CUDA enabled|has no GPU kernel"
+    "|deserialize object on a CUDA device|type torch.cuda.\\w+ not available"
+)
 
 # The child that asks the driver loads the core by its path, so that nothing in the environment can get in its way.
 _CHILD = """
@@ -59,5 +65,7 @@ def after_failure(error: BaseException) -> None:
     diagnosis = _core.diagnose(
         _own_command(), sys.executable, text.encode(errors="replace"), _what_failed(error), start
     )
+    if re.search(_WANTS_GPU, text) and not _hook.is_on_cpu():
+        diagnosis += "To run it on the CPU instead, start it with `keel3d run --cpu`.\n"
     if diagnosis:
         print(f"\nkeel3d's diagnosis:\n\n{diagnosis}", end="", file=sys.stderr)

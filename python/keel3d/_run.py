@@ -51,12 +51,14 @@ def _run_and_wait(command: list[str]) -> int:
         return child.wait()
 
 
-def run(program: list[str], drop_ins: list[str]) -> int:
+def run(program: list[str], drop_ins: list[str], on_cpu: bool) -> int:
     """Returns only if the program cannot be started, or on Windows."""
     command = _command(program)
     if command is None:
         print(f"keel3d run: {program[0]}: no such script or command", file=sys.stderr)
         return _NOT_FOUND
+    if on_cpu:
+        _hook.put_children_on_cpu()
     _hook.pass_to_children(drop_ins)
     _hook.announce(drop_ins)
     try:

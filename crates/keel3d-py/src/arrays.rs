@@ -10,6 +10,9 @@ use pyo3::{exceptions::PyTypeError, intern};
 
 use crate::error::to_python;
 
+pub type Arg<'a, 'py> = &'a Bound<'py, PyAny>;
+pub type Object = Py<PyAny>;
+
 /// What we use of torch, which is looked up only once someone else has imported it.
 pub struct Torch {
     pub module: Py<PyAny>,
@@ -44,8 +47,8 @@ pub enum Library {
 
 fn unsupported(argument: &'static str, dtype: &Bound<PyAny>) -> PyErr {
     let expected = match argument {
-        "indices" => "int32",
-        "points" => "float32",
+        "indices" | "counts" | "centre_counts" | "wanted" | "cells" | "grid" => "int32",
+        "points" | "centres" => "float32",
         _ => "float32 or float16 or bfloat16",
     };
     to_python(Error::dtype(argument, expected, dtype.to_string().trim_start_matches("torch.")))

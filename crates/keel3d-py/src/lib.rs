@@ -1,8 +1,11 @@
 //! `keel3d._core`: converts between Python objects and the ops' types, and nothing more.
 
 mod arrays;
+mod boxes;
 mod doctor;
 mod error;
+mod kitti;
+mod points;
 mod session;
 mod sparse;
 
@@ -29,6 +32,9 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(gpu_info, module)?)?;
     module.add_function(wrap_pyfunction!(embedded_ptx, module)?)?;
     module.add_function(wrap_pyfunction!(session::thread_count, module)?)?;
+    boxes::register(module)?;
     doctor::register(module)?;
+    kitti::register(module)?;
+    points::register(module)?;
     sparse::register(module)
 }

@@ -3,12 +3,10 @@
 use keel3d::sparse::{self, Epilogue, Grid, KernelMap, MaxPool, Norm, Padding, Precision, Sites, Ties, Window};
 use pyo3::prelude::*;
 
-use crate::arrays::{object, view};
+use crate::arrays::{Arg, Object, object, view};
 use crate::error::to_python;
 use crate::session::run;
 
-type Arg<'a, 'py> = &'a Bound<'py, PyAny>;
-type Object = Py<PyAny>;
 /// A batch size and a spatial shape.
 type GridArg = (i64, Vec<i64>);
 

@@ -80,6 +80,16 @@ impl<'a> Context<'a> {
         self.queue.as_ref()
     }
 
+    /// For an op that has no kernel.
+    pub(crate) fn refuse_gpu(&self, argument: &'static str) -> Result<()> {
+        match self.device {
+            Device::Cpu => Ok(()),
+            device => {
+                Err(Error::value(argument, "an array on cpu, as this op has no GPU kernel", format!("one on {device}")))
+            }
+        }
+    }
+
     /// Checks an argument's type, device and shape, and returns the shape.
     pub(crate) fn check<const RANK: usize>(
         &self,

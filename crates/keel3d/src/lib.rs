@@ -20,10 +20,15 @@
 //! ```
 
 mod array;
+pub mod boxes;
 mod context;
 mod error;
 mod gpu;
+#[doc(hidden)]
+pub mod kitti;
 mod parallel;
+#[doc(hidden)]
+pub mod points;
 pub mod sparse;
 
 pub use array::{Array, DType, Device, Element};

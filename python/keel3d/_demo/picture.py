@@ -1,14 +1,14 @@
-"""Bird's-eye pictures, written as PNG with nothing but NumPy."""
+"""Bird's-eye pictures."""
 
 from __future__ import annotations
 
 import itertools
-import struct
-import zlib
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from .._drawing import encode_png
 
 _BACKGROUND = (12, 14, 22)
 _RAMP = np.array([(50, 90, 190), (40, 190, 200), (150, 225, 90), (255, 215, 60), (255, 110, 70)])
@@ -30,24 +30,13 @@ def one_above_another(upper: Any, lower: Any) -> Any:
     return np.concatenate([upper, np.full((_GUTTER, *upper.shape[1:]), 90, np.uint8), lower])
 
 
-def _encode(pixels: Any) -> bytes:
-    def chunk(kind: bytes, data: bytes) -> bytes:
-        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-
-    height, width, _ = pixels.shape
-    unfiltered_rows = np.pad(pixels.reshape(height, -1), [(0, 0), (1, 0)])
-    header = struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0)  # 8-bit RGB
-    data = zlib.compress(unfiltered_rows.tobytes())
-    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", data) + chunk(b"IEND", b"")
-
-
 def save_as_new(pixels: Any, stem: str) -> Path:
     """Writes to the current folder, under a name that no file has yet."""
     for number in itertools.count(1):
         path = Path(f"{stem}.png" if number == 1 else f"{stem}-{number}.png")
         try:
             with path.open("xb") as file:
-                file.write(_encode(pixels))
+                file.write(encode_png(pixels))
             break
         except FileExistsError:
             continue

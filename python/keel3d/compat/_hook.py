@@ -11,14 +11,67 @@ from importlib.machinery import ModuleSpec, PathFinder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import TracebackType
-    from typing import Iterable
+    from types import ModuleType, TracebackType
+    from typing import Any, Iterable, Sequence
 
 # Each drop-in, and the top-level modules that it serves. spconv and cumm work only with each other's kind.
-DROP_INS = {"spconv": ("spconv", "cumm")}
+DROP_INS: dict[str, tuple[str, ...]] = {"spconv": ("spconv", "cumm"), "pcdet": (), "kitti": ()}
+_TITLES = {"pcdet": "OpenPCDet's ops", "kitti": "KITTI's evaluators"}
+
+# Served by their last name, so that forks get them too. They have no GPU kernels, so a build that is there wins.
+PCDET_MODULES = (
+    "bev_pool_ext",
+    "ingroup_inds_cuda",
+    "iou3d_nms_cuda",
+    "pointnet2_batch_cuda",
+    "pointnet2_stack_cuda",
+    "roiaware_pool3d_cuda",
+    "roipoint_pool3d_cuda",
+)
+# By their last two names.
+_KITTI_MODULES = {
+    "kitti_object_eval_python.eval": "kitti_eval",
+    "kitti_object_eval_python.rotate_iou": "rotate_iou",
+    "kitti_utils.rotate_iou": "rotate_iou",
+    "non_max_suppression.nms_gpu": "second_nms",
+}
 
 _VARIABLE = "_KEEL3D_DROP_INS"
+_CPU_VARIABLE = "_KEEL3D_ON_CPU"
 _FOLDER = os.path.dirname(os.path.abspath(__file__))
+
+
+def is_on_cpu() -> bool:
+    return _CPU_VARIABLE in os.environ
+
+
+def _nested(name: str, file: str) -> ModuleSpec | None:
+    from importlib.util import spec_from_file_location
+
+    return spec_from_file_location(name, os.path.join(_FOLDER, "_dropins", "_nested", f"{file}.py"))
+
+
+def _usual_spec(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
+    """What the import would find without keel3d."""
+    others = [
+        finder for finder in sys.meta_path if not hasattr(finder, "keel3d_drop_ins") and hasattr(finder, "find_spec")
+    ]
+    return next(filter(None, (finder.find_spec(name, path) for finder in others)), None)
+
+
+def _patched_after_import(spec: ModuleSpec) -> ModuleSpec:
+    loader: Any = spec.loader
+    run = loader.exec_module
+
+    def exec_module(module: ModuleType) -> None:
+        del loader.exec_module
+        run(module)
+        from keel3d.compat._on_cpu import patch_torch
+
+        patch_torch()
+
+    loader.exec_module = exec_module
+    return spec
 
 
 class _DropInFinder:
@@ -26,13 +79,29 @@ class _DropInFinder:
         self.keel3d_drop_ins = drop_ins
         self._modules = _modules_of(drop_ins)
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: Sequence[str] | None = None, target: object = None) -> ModuleSpec | None:
         if name in self._modules:
             return PathFinder.find_spec(name, [os.path.join(_FOLDER, "_dropins")])
         # The drop-ins need the keel3d that they came with, which a child's Python may not have installed.
         if name == "keel3d":
             return PathFinder.find_spec(name, [os.path.dirname(os.path.dirname(_FOLDER))])
-        return None
+        if name == "torch" and is_on_cpu():
+            spec = _usual_spec(name, path)
+            return spec and _patched_after_import(spec)
+        parts = name.split(".")
+        if "pcdet" in self.keel3d_drop_ins:
+            if parts[-1] in PCDET_MODULES and (is_on_cpu() or not _usual_spec(name, path)):
+                return _nested(name, parts[-1])
+            if parts[0] == "pcdet" and path:
+                from keel3d.compat import _shims
+
+                _shims.apply()
+        file = _KITTI_MODULES.get(".".join(parts[-2:])) if "kitti" in self.keel3d_drop_ins else None
+        if file == "kitti_eval":
+            from keel3d.compat._evaluators import is_changed
+
+            return None if is_changed(_usual_spec(name, path)) else _nested(name, file)
+        return _nested(name, file) if file else None
 
 
 def _modules_of(drop_ins: list[str]) -> list[str]:
@@ -98,6 +167,12 @@ def pass_to_children(drop_ins: list[str]) -> None:
     os.environ["PYTHONPATH"] = os.pathsep.join([startup, *others])
 
 
+def put_children_on_cpu() -> None:
+    os.environ.update({_CPU_VARIABLE: "1", "CUDA_VISIBLE_DEVICES": ""})
+
+
 def announce(drop_ins: list[str]) -> None:
+    names = [*_modules_of(drop_ins), *(_TITLES[name] for name in drop_ins if name in _TITLES)]
     if sys.stderr is not None:
-        print(f"keel3d: replacing {', '.join(_modules_of(drop_ins)) or 'nothing'}", file=sys.stderr, flush=True)
+        where = "; CUDA calls go to the CPU" if is_on_cpu() else ""
+        print(f"keel3d: replacing {', '.join(names) or 'nothing'}{where}", file=sys.stderr, flush=True)

@@ -170,12 +170,14 @@ impl Hit {
         &self.before[(0..=start).rfind(|&at| self.before.is_char_boundary(at)).unwrap_or(0)..]
     }
 
-    /// The path in the traceback's last frame before it.
-    pub fn last_frame(&self) -> Option<&str> {
+    /// The paths in the traceback just before it, innermost first, less Python's own machinery.
+    pub fn frames(&self) -> impl Iterator<Item = &str> {
         let frames = self.before.rsplit("file'").filter_map(|frame| Some(frame.split_once("',line")?.0));
-        frames
-            .into_iter()
-            .find(|path| !path.contains("importlib") && !path.contains("ctypes") && !path.starts_with('<'))
+        frames.filter(|path| !path.contains("importlib") && !path.contains("ctypes") && !path.starts_with('<'))
+    }
+
+    pub fn last_frame(&self) -> Option<&str> {
+        self.frames().next()
     }
 
     /// The path of the shared object that is named just before it.

@@ -45,8 +45,7 @@ impl Reading {
     fn new(rank: Rank, cause: Cause, hit: &Hit) -> Self {
         let finding = Finding::error(cause, advice::gist(cause)).fix(advice::fix(cause));
         let mut reading = Self { rank, finding, look_alikes: Vec::new(), subject: hit.file().map(String::from) };
-        reading.finding.file =
-            [hit.file(), hit.last_frame()].into_iter().flatten().map(String::from).reduce(|a, b| a + " " + &b);
+        reading.finding.file = Some(hit.file().into_iter().chain(hit.frames()).collect::<Vec<_>>().join(" "));
         reading
     }
 

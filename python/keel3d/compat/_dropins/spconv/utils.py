@@ -9,6 +9,13 @@ from cumm import tensorview
 
 from keel3d._arguments import floats
 from keel3d._voxelize import make_voxelizer
+from keel3d.compat._corners import (  # noqa: F401
+    non_max_suppression,
+    non_max_suppression_cpu,
+    rbbox_intersection,
+    rbbox_iou,
+    rotate_non_max_suppression_cpu,
+)
 
 
 def _padded(array: Any, rows: int) -> Any:

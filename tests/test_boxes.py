@@ -1,0 +1,129 @@
+"""Rotated boxes against shapely."""
+
+import numpy as np
+import pytest
+import torch
+from keel3d import boxes
+from shapely import affinity, geometry
+from spconv import utils
+
+
+def random_boxes(rng, count, spread=6.0):
+    low, high = [-spread, -spread, -1, 0.3, 0.3, 0.3, -7], [spread, spread, 1, 5, 3, 2, 7]
+    return rng.uniform(low, high, (count, 7)).astype(np.float32)
+
+
+def outline(box):
+    x, y, _, dx, dy, _, heading = map(float, box)
+    upright = geometry.box(-dx / 2, -dy / 2, dx / 2, dy / 2)
+    return affinity.translate(affinity.rotate(upright, heading, (0, 0), use_radians=True), x, y)
+
+
+def shared_areas(a, b):
+    others = [outline(box) for box in b]
+    return np.array([[one.intersection(other).area for other in others] for one in map(outline, a)])
+
+
+def ious(a, b):
+    shared = shared_areas(a, b)
+    return shared / ((a[:, 3] * a[:, 4])[:, None] + b[:, 3] * b[:, 4] - shared)
+
+
+@pytest.mark.parametrize("offset", [0, 1e5])
+def test_all_measures(offset):
+    rng = np.random.default_rng(0)
+    a, b = (random_boxes(rng, count) + np.float32([offset, -offset, 0, 0, 0, 0, 0]) for count in (50, 40))
+    area = shared_areas(a, b)
+    tops, bottoms = ([box[:, 2] + sign * box[:, 5] / 2 for box in (a, b)] for sign in (1, -1))
+    volume = area * (np.minimum.outer(*tops) - np.maximum.outer(*bottoms)).clip(0)
+    union = np.add.outer(a[:, 3:6].prod(1), b[:, 3:6].prod(1)) - volume
+    wanted = {
+        boxes.overlap_bev: area,
+        boxes.iou_bev: ious(a, b),
+        boxes.overlap_3d: volume,
+        boxes.iou_3d: volume / union,
+    }
+    for measure, values in wanted.items():
+        np.testing.assert_allclose(measure(a, b), values, rtol=1e-5, atol=2e-6)
+        assert np.array_equal(measure(torch.tensor(a[:40]), torch.tensor(b), aligned=True), np.diag(measure(a, b)))
+
+
+@pytest.mark.parametrize("heading", [0, 0.3, np.pi / 4, np.pi / 2, np.pi, -2.5])
+def test_boxes_that_share_sides_or_have_none(heading):
+    def box(along, dx, dy, turn=0):
+        return [along * np.cos(heading), along * np.sin(heading), 0, dx, dy, 1, heading + turn]
+
+    others = [box(0, 4, 2), box(0, 4, 2, np.pi), box(0, 2, 4, np.pi / 2), box(4, 4, 2), box(2, 4, 2), box(1, 2, 2)]
+    others += [box(0, 1, 1, 1), box(0, 0, 0), box(0, 4, 0), box(0, -4, 2)]
+    got = boxes.iou_bev(np.float32([box(0, 4, 2)]), np.float32(others))[0]
+    np.testing.assert_allclose(got, [1, 1, 1, 0, 1 / 3, 1 / 2, 1 / 8, 0, 0, 1], atol=1e-6)
+    assert got[0] == 1 and boxes.iou_3d(np.zeros((1, 7), np.float32), np.zeros((1, 7), np.float32)) == 0
+
+
+def greedy(overlaps, order, is_over):
+    kept = []
+    for row in order:
+        kept += [] if is_over(overlaps[row, kept]).any() else [row]
+    return kept
+
+
+@pytest.mark.parametrize("threshold", [0, 0.1, 0.5, 1])
+def test_nms(threshold):
+    rng = np.random.default_rng(1)
+    many, scores = random_boxes(rng, 450, 25), rng.integers(0, 40, 450).astype(np.float32)
+    many[:2, 3:5] *= 12
+    wanted = greedy(boxes.iou_bev(many, many), np.argsort(-scores, kind="stable"), lambda iou: iou > threshold)
+    assert boxes.nms(many, scores, threshold).tolist() == wanted
+
+
+def test_nms_of_many_boxes_keeps_none_that_overlap():
+    rng = np.random.default_rng(2)
+    many = random_boxes(rng, 100_000, 100)
+    kept = many[boxes.nms(many, rng.random(100_000, np.float32), 0.1)]
+    assert (np.triu(boxes.iou_bev(kept[:500], kept), 1) <= 0.1).all() and (
+        boxes.iou_bev(many[:500], kept).max(1) > 0.1
+    ).all()
+
+
+def test_odd_input():
+    good = random_boxes(np.random.default_rng(3), 3, 0.1)
+    bad = np.where(np.eye(3, 7) > 0, np.float32([np.nan, np.inf, np.nan, 0, 0, 0, 0]), good)
+    assert np.isnan(boxes.iou_3d(bad, good)).all()
+    assert boxes.nms(bad[:2], np.float32([np.nan, 0]), 0).tolist() == [1, 0]
+    assert boxes.iou_bev(good, good[:0]).shape == (3, 0) and boxes.nms(good[:0], good[:0, 0], 0.5).shape == (0,)
+    with pytest.raises(ValueError, match=r"b: expected shape \[3, 7\], got \[2, 7\]"):
+        boxes.iou_bev(good, good[:2], aligned=True)
+    with pytest.raises(TypeError, match=r"a: expected float32.*got float64"):
+        boxes.iou_bev(good.astype(float), good)
+    with pytest.raises(ValueError, match="threshold: expected a number from 0 up, got NaN"):
+        boxes.nms(good, good[:, 0], np.nan)
+
+
+def test_gpu_tensors_are_refused(gpu):
+    with pytest.raises(ValueError, match="has no GPU kernel"):
+        boxes.iou_bev(*torch.zeros(2, 1, 7, device=gpu))
+
+
+def test_the_functions_of_spconv():
+    rng = np.random.default_rng(4)
+    some, order = random_boxes(rng, 60), rng.permutation(60).astype(np.int32)
+    corners, overlaps = np.float32([outline(box).exterior.coords[:4] for box in some]), ious(some, some)
+    standing = rng.random((60, 60))
+    np.testing.assert_allclose(utils.rbbox_iou(corners, corners, standing, 0.5), overlaps * (standing > 0.5), atol=1e-5)
+    np.testing.assert_allclose(
+        utils.rbbox_intersection(corners, corners, standing, -1), shared_areas(some, some), atol=1e-4
+    )
+    assert utils.rotate_non_max_suppression_cpu(corners, order, standing, 0.2) == greedy(
+        overlaps, order, lambda iou: iou >= 0.2
+    )
+    with pytest.raises(ValueError, match="expected the corners of rectangles"):
+        utils.rbbox_iou(corners[:, [0, 2, 1, 3]], corners, standing, 0)
+
+    # Grown by one, these two have an IoU of exactly a half.
+    upright, keep = np.float32([[0, 0, 3, 1, 0.9], [0, 0, 1, 1, 0.8]]), np.zeros(2, np.int32)
+    assert (utils.non_max_suppression(upright, keep, 0.5, 0), utils.non_max_suppression(upright, keep, 0.49, 0)) == (
+        2,
+        1,
+    )
+    assert utils.non_max_suppression_cpu(upright, [1, 0], 0.5, eps=1) == [1]
+    assert utils.non_max_suppression_cpu(upright, [1, 0], 0.5) == [1, 0]
