@@ -10,7 +10,7 @@ import pytest
 from helpers import output_of, plain_environment, python
 
 RUN = ("-m", "keel3d", "run")
-LINE = "keel3d: replacing spconv, cumm, OpenPCDet's ops, KITTI's evaluators\n"
+LINE = "keel3d: replacing spconv, cumm, essential_matrix, OpenPCDet's ops, KITTI's evaluators\n"
 PROBE = "import spconv; print(spconv.__version__)"
 POSIX = pytest.mark.skipif(os.name != "posix", reason="needs signals and a shell")
 
@@ -45,14 +45,18 @@ def test_the_drop_in_wins_over_a_broken_original(project, program):
 
 def test_skip_leaves_the_original(project):
     done = python(*RUN, "--skip=spconv", "train.py", cwd=project)
-    assert done.returncode == 1 and "undefined symbol" in done.stderr and "replacing OpenPCDet" in done.stderr
+    assert done.returncode == 1 and "undefined symbol" in done.stderr and "replacing essential_matrix" in done.stderr
 
 
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
         ([], 2, "needs a script"),
-        (["--only", "spconf", "x.py"], 2, "--only: expected names among spconv, pcdet, kitti, got 'spconf'"),
+        (
+            ["--only", "spconf", "x.py"],
+            2,
+            "--only: expected names among spconv, pcdet, kitti, essential_matrix, got 'spconf'",
+        ),
         (["--onyl", "x.py"], 2, "unrecognized arguments"),
         (["no-such-command"], 127, "no-such-command: no such script or command"),
         (["missing.py"], 2, "can't open file"),

@@ -7,9 +7,19 @@ import importlib
 from types import ModuleType
 
 from ._core import GpuError, __version__
+from ._pose import RelativePose, five_point, relative_pose, relative_poses
 from ._voxelize import Voxels, voxelize
 
-__all__ = ["GpuError", "Voxels", "__version__", "voxelize"]
+__all__ = [
+    "GpuError",
+    "RelativePose",
+    "Voxels",
+    "__version__",
+    "five_point",
+    "relative_pose",
+    "relative_poses",
+    "voxelize",
+]
 
 
 def __getattr__(name: str) -> ModuleType:

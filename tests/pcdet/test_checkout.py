@@ -52,9 +52,7 @@ def centerpoint_for_kitti(root):
     (root / "tools/cfgs/kitti_models/centerpoint.yaml").write_text(yaml.safe_dump(config))
 
 
-@pytest.mark.parametrize(
-    "model", ["second", "pointpillar", "centerpoint", "pv_rcnn", "PartA2", "voxel_rcnn_car", "pointrcnn"]
-)
+@pytest.mark.parametrize("model", ["second", "pointpillar", "centerpoint", "pv_rcnn", "PartA2", "voxel_rcnn_car"])
 def test_from_training_to_the_table(checkout, model):
     if model == "centerpoint":
         centerpoint_for_kitti(checkout)

@@ -6,6 +6,7 @@ mod doctor;
 mod error;
 mod kitti;
 mod points;
+mod pose;
 mod session;
 mod sparse;
 
@@ -36,5 +37,6 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     doctor::register(module)?;
     kitti::register(module)?;
     points::register(module)?;
+    pose::register(module)?;
     sparse::register(module)
 }

@@ -29,6 +29,8 @@ pub mod kitti;
 mod parallel;
 #[doc(hidden)]
 pub mod points;
+#[doc(hidden)]
+pub mod pose;
 pub mod sparse;
 
 pub use array::{Array, DType, Device, Element};

@@ -15,7 +15,12 @@ if TYPE_CHECKING:
     from typing import Any, Iterable, Sequence
 
 # Each drop-in, and the top-level modules that it serves. spconv and cumm work only with each other's kind.
-DROP_INS: dict[str, tuple[str, ...]] = {"spconv": ("spconv", "cumm"), "pcdet": (), "kitti": ()}
+DROP_INS: dict[str, tuple[str, ...]] = {
+    "spconv": ("spconv", "cumm"),
+    "pcdet": (),
+    "kitti": (),
+    "essential_matrix": ("essential_matrix",),
+}
 _TITLES = {"pcdet": "OpenPCDet's ops", "kitti": "KITTI's evaluators"}
 
 # Served by their last name, so that forks get them too. They have no GPU kernels, so a build that is there wins.

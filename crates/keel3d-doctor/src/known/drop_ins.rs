@@ -1,6 +1,6 @@
 //! The modules that `keel3d run` serves.
 
-const MODULES: [&str; 2] = ["spconv", "cumm"];
+const MODULES: [&str; 4] = ["spconv", "cumm", "essential_matrix", "rotate_iou"];
 /// These have no GPU kernels.
 const CPU_MODULES: [&str; 7] = [
     "bev_pool_ext",
@@ -18,7 +18,6 @@ pub(crate) fn advice(text: &str) -> Vec<String> {
     let mut offers = words.filter_map(|word| match word {
         _ if MODULES.contains(&word) => Some((word, "keel3d run")),
         _ if CPU_MODULES.contains(&word) => Some((word, "keel3d run --cpu")),
-        "rotate_iou" => Some((word, "keel3d run")),
         _ => None,
     });
     let line = |(module, command)| {
