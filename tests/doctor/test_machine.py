@@ -71,6 +71,8 @@ def test_gpus_hidden_on_purpose(lab):
 def test_a_gpu_and_a_torch_without_cuda(lab):
     lab.torch(cuda=None)
     assert problems(lab.doctor("--driver", "550", "--gpu", "86")) == ["error torch-cpu-only"]
+    (lab.site / "torch-1.12.1.dist-info/INSTALLER").write_text("conda")
+    assert "pip" not in text_of(lab.first("error torch-cpu-only", "--gpu", "86"))
 
 
 def test_a_gpu_that_torch_was_not_built_for(lab):

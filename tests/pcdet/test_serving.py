@@ -116,6 +116,7 @@ def test_the_old_format_is_repacked_whole():
         as_zip(old.getvalue()[:-9])
 
 
+@pytest.mark.skipif(not hasattr(torch.Tensor, "scatter_reduce_"), reason="needs torch 1.12")
 def test_scatter():
     source, index = torch.tensor([[1.0, -5], [3, -2], [3, -4], [7, 7]], requires_grad=True), torch.tensor([0, 0, 0, 2])
     largest, places = scatter_max(source, index, dim=0)

@@ -51,7 +51,8 @@ class _LastResort:
         parent = sys.modules.get(name.rpartition(".")[0])
         is_under_real_one = parent is not None and getattr(parent, "__loader__", None) is not self
         is_optional = name in _OPTIONAL and not is_under_real_one
-        if (is_optional or name in ("pcdet.version", "torch_scatter")) and _importer().partition(".")[0] == "pcdet":
+        can_scatter = name == "torch_scatter" and hasattr(sys.modules["torch"].Tensor, "scatter_reduce_")
+        if (is_optional or can_scatter or name == "pcdet.version") and _importer().partition(".")[0] == "pcdet":
             return ModuleSpec(name, self, is_package=is_optional)  # type: ignore[arg-type]
         return None
 

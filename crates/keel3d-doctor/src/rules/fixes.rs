@@ -73,6 +73,20 @@ pub(super) fn reinstall(case: Case, owner: &Distribution) -> String {
     case.env.installer.install(flags.trim_end(), &[&owner.pinned()])
 }
 
+pub(super) fn torch_with_cuda(case: Case, version: &str) -> Vec<String> {
+    if case.env.distributions.get("torch").is_some_and(Distribution::is_from_conda) {
+        return vec![
+            "conda remove --force pytorch-cpu || true".into(),
+            "conda install -c conda-forge pytorch-gpu".into(),
+        ];
+    }
+    remedies::torch_with_cuda(
+        &case.env.installer,
+        Some(version),
+        case.machine.driver.as_ref().map(|driver| driver.cuda),
+    )
+}
+
 /// Gets the same version again, the way that it came.
 pub(super) fn install_again(case: Case, target: &Target) -> Vec<String> {
     let is_own_build = target.package.is_some_and(|package| package.checkout().is_some());

@@ -84,11 +84,10 @@ fn missing_torch(load: &Load, fault: &Fault, name: &str) -> Finding {
             .evidence(needs)
             .fix(fixes::install_again(case, target)),
         Some(torch) if torch.cuda.is_none() && kind(name) == Kind::TorchCuda => {
-            let driver = case.machine.driver.as_ref().map(|driver| driver.cuda);
             Finding::error(Cause::TorchCpuOnly, format!("{} has no CUDA, and {culprit} needs it", torch.title()))
                 .evidence(needs)
                 .evidence([format!("{} says cuda = None", torch.folder.join("version.py").display())])
-                .fix(remedies::torch_with_cuda(&case.env.installer, Some(&torch.version), driver))
+                .fix(fixes::torch_with_cuda(case, &torch.version))
         }
         Some(torch) => {
             let summary = format!("{culprit} was built against another torch than {}", torch.title());

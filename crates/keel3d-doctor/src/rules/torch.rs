@@ -4,7 +4,7 @@ use super::gpu::Kernels;
 use super::loading::Load;
 use super::scope::Target;
 use super::subject::Subject;
-use super::{Case, markers};
+use super::{Case, fixes, markers};
 use crate::binary::GpuCode;
 use crate::facts::torch::Torch;
 use crate::finding::{Cause, Finding, Severity};
@@ -19,12 +19,11 @@ fn of_import(case: Case, torch: &Torch) -> Vec<Finding> {
 
 fn without_cuda(case: Case, torch: &Torch) -> Finding {
     let gpu = case.machine.gpus.first();
-    let driver = case.machine.driver.as_ref().map(|driver| driver.cuda);
     let (severity, so) =
         gpu.map_or((Severity::Note, String::new()), |gpu| (Severity::Error, format!(", so it cannot use {gpu}")));
     Finding::new(severity, Cause::TorchCpuOnly, format!("{} was built without CUDA{so}", torch.title()))
         .evidence([format!("{} says cuda = None", torch.folder.join("version.py").display())])
-        .fix(remedies::torch_with_cuda(&case.env.installer, Some(&torch.version), driver))
+        .fix(fixes::torch_with_cuda(case, &torch.version))
 }
 
 fn of_kernels(case: Case, torch: &Torch) -> Vec<Finding> {
