@@ -107,6 +107,10 @@ OTHERS = [
         "libcudart.so.11.0: cannot open shared object file\nCUDA out of memory.",
     ),
     ("none", "epoch 8 error 35 loss 0.209 cuda:0"),
+    ("extension-not-built", "Please compile DeformableAttention CUDA op with the following commands"),
+    ("python-abi-mismatch", "ERROR: ops-2.5-cp310-cp310-linux_x86_64.whl is not a supported wheel on this platform."),
+    ("none", "running in CPU only mode\nKeyError: 'boxes'"),
+    ("none", "The library was not built with CUDA support, falling back\nValueError: shapes differ"),
     ("none", ""),
 ]
 

@@ -61,10 +61,13 @@ fn of_plain(known: &Circumstances, cause: Cause, hit: &Hit) -> Option<Reading> {
     let clues = known.clues;
     Some(match cause {
         BuiltWithoutCuda if hit.before.ends_with("torch") => return None,
+        // A remark on the way to another error.
+        BuiltWithoutCuda if !hit.before.contains("error") && hit.after.contains("error:") => return None,
         BuiltWithoutCuda if known.has_two_builds(|_| true) => among(Rank::Direct, &[ConflictingPackages, cause]),
         BuiltWithoutCuda => among(Rank::Direct, &[cause, TorchCpuOnly, ConflictingPackages]),
         NumpyAbiMismatch if hit.before.contains("nomodulenamed'numpy'") => return None,
         NumpyAbiMismatch => among(Rank::Machine, &[cause]),
+        ExtensionNotBuilt => among(Rank::Symptom, &[cause, PythonAbiMismatch]),
         PythonAbiMismatch => among(Rank::Direct, &[cause, StaleBuild]),
         TorchArchMissing => of_torch_arch(hit),
         ToolkitArchUnsupported => of_toolkit_arch(hit),

@@ -101,14 +101,17 @@ pub(super) const PATTERNS: &[(Clue, &[&str])] = &[
         r"failed to load pytorch c extensions",
         r"import \w+ from its source directory",
     ]),
+    (Plainly(ExtensionNotBuilt), &[r"please (compile|build) \w{1,60} cuda (op|extension)"]),
     (Plainly(PythonAbiMismatch), &[
         r"module was compiled for python \d\.\d+",
         r"does not define module export function",
+        r"-cp3\d+-cp3\w+-\w*linux[\w.]*\.whl is not a supported wheel",
     ]),
     (Plainly(BuiltWithoutCuda), &[
         r"(not|n't) (compiled|built) with (gpu|cuda) (support)?",
         r"(compiled|built) without (gpu|cuda) support",
-        r"cpu _? only (build|mode)",
+        r"cpu _? only build",
+        r"error : no cuda version supported",
         r"implementation for device cuda (:\d+)? not found",
     ]),
     (Plainly(TorchCpuOnly), &[
@@ -197,6 +200,7 @@ pub(super) const PATTERNS: &[(Clue, &[&str])] = &[
         r"-arch=compute_\d+ is an unsupported option",
     ]),
     (Plainly(NumbaNvvmMismatch), &[
+        r"nvvmsupporterror : no supported gpu compute capabilities",
         r"nvvmerror : failed to (compile|verify)",
         r"nvvm_error_(compilation|ir_version_mismatch)",
     ]),
@@ -224,6 +228,9 @@ pub(super) const PATTERNS: &[(Clue, &[&str])] = &[
     (LibraryPath, &[r"ld_library_path"]),
     (Container, &[
         r"docker",
+        r"host driver",
+        r"nvidia/cuda :",
+        r"/compat",
         r"container",
         r"kubernetes",
         r"singularity",
