@@ -1,7 +1,8 @@
-"""Turns the many spellings of a number or a size into plain Python values. The core checks their ranges."""
+"""Turns the many spellings of a number or a size into plain Python values."""
 
 from __future__ import annotations
 
+import math
 import operator
 from typing import Any, Sequence, Union
 
@@ -53,3 +54,15 @@ def number(argument: str, value: Any) -> float:
     if not hasattr(value, "__float__"):
         raise TypeError(f"{argument}: expected a number, got {value!r}")
     return float(value)
+
+
+def positive(argument: str, value: Any) -> float:
+    if not 0 < number(argument, value) < math.inf:
+        raise ValueError(f"{argument}: expected a finite number above 0, got {value}")
+    return float(value)
+
+
+def within(argument: str, value: Any, least: int, most: int) -> int:
+    if not least <= integer(argument, value) <= most:
+        raise ValueError(f"{argument}: expected an integer from {least} to {most}, got {value}")
+    return int(value)

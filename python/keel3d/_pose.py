@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import math
 import sys
 from dataclasses import dataclass
 from typing import Any, Sequence
 
 from . import _core
-from ._arguments import integer, number
+from ._arguments import integer, number, positive, within
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,18 +49,6 @@ def on_host(argument: str, value: Any, *shape: int | str) -> Any:
 
 def like(model: Any, array: Any) -> Any:
     return sys.modules["torch"].from_numpy(array).to(model.device) if _is_tensor(model) else array
-
-
-def positive(argument: str, value: Any) -> float:
-    if not 0 < number(argument, value) < math.inf:
-        raise ValueError(f"{argument}: expected a finite number above 0, got {value}")
-    return float(value)
-
-
-def within(argument: str, value: Any, least: int, most: int) -> int:
-    if not least <= integer(argument, value) <= most:
-        raise ValueError(f"{argument}: expected an integer from {least} to {most}, got {value}")
-    return int(value)
 
 
 def _normalised(points: Any, argument: str, camera: Any, threshold: float) -> tuple[Any, list[float]]:

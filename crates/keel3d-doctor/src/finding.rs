@@ -36,6 +36,12 @@ pub(crate) enum Cause {
     ToolkitArchUnsupported,
 }
 
+impl Cause {
+    pub fn is_of_the_driver(self) -> bool {
+        self <= Self::DriverTooOld
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Severity {

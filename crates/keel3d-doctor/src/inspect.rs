@@ -82,9 +82,7 @@ impl Description {
                 .or(binary.name().contains(".abi3.").then(|| "abi3".into())),
             torch: torch.map(|releases| releases.iter().map(|release| release.to_string()).collect()),
             cxx11_abi: abi.map(|abi| abi == StringAbi::Cxx11),
-            cuda_runtime: binary
-                .cuda_runtime()
-                .map(|(_, cuda)| if cuda.0 >= 11 { cuda.0.to_string() } else { cuda.to_string() }),
+            cuda_runtime: binary.cuda_runtime().map(|(_, runtime)| cuda::runtime_name(runtime)),
             glibc: newest_version(binary, "GLIBC_"),
             libstdcxx: newest_version(binary, "GLIBCXX_"),
             numpy_1_only: binary.markers().is_for_numpy_1(),

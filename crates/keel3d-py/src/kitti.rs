@@ -4,10 +4,10 @@ use keel3d::kitti::{self, Kind, Label, Object};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+use crate::arrays::float64_rows;
 use crate::error::to_python;
 use crate::session::thread_count;
 
-const COLUMNS: usize = 15;
 /// `alpha` for a detector that gives no orientation.
 const NO_ALPHA: f64 = -10.0;
 
@@ -22,10 +22,8 @@ impl KittiFrames {
     #[new]
     #[pyo3(signature = (counts = Vec::new(), names = Vec::new(), table = &[][..]))]
     fn new(counts: Vec<usize>, names: Vec<String>, table: &[u8]) -> Self {
-        let rows = table.as_chunks::<8>().0.as_chunks::<COLUMNS>().0;
-        let mut objects = names.iter().zip(rows).map(|(name, row)| {
-            let [truncated, occluded, alpha, left, top, right, bottom, l, h, w, x, y, z, rotation_y, score] =
-                row.map(f64::from_ne_bytes);
+        let mut objects = names.iter().zip(float64_rows(table)).map(|(name, row)| {
+            let [truncated, occluded, alpha, left, top, right, bottom, l, h, w, x, y, z, rotation_y, score] = row;
             let (label, bbox) = (Label::named(name), [left, top, right, bottom]);
             Object {
                 label,

@@ -4,6 +4,7 @@ use keel3d::pose::{self, Estimate, Match, Matrix, Options, Pair, PlainOptions};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
+use crate::arrays::float64_rows;
 use crate::error::to_python;
 use crate::session::thread_count;
 
@@ -11,7 +12,7 @@ use crate::session::thread_count;
 type Found = (Matrix, [f64; 3], Matrix, Vec<u8>, bool);
 
 fn matches_in(bytes: &[u8]) -> Vec<Match> {
-    bytes.as_chunks::<8>().0.as_chunks().0.iter().map(|row| row.map(f64::from_ne_bytes)).collect()
+    float64_rows(bytes).collect()
 }
 
 fn found(Estimate { rotation, translation, essential, inliers, success }: Estimate) -> Found {

@@ -39,14 +39,15 @@ struct Reading {
     look_alikes: Vec<Cause>,
     /// The file or module to examine.
     subject: Option<String>,
+    /// The paths around the clue, which may name a module that has a drop-in.
+    paths: String,
 }
 
 impl Reading {
     fn new(rank: Rank, cause: Cause, hit: &Hit) -> Self {
         let finding = Finding::error(cause, advice::gist(cause)).fix(advice::fix(cause));
-        let mut reading = Self { rank, finding, look_alikes: Vec::new(), subject: hit.file().map(String::from) };
-        reading.finding.file = Some(hit.file().into_iter().chain(hit.frames()).collect::<Vec<_>>().join(" "));
-        reading
+        let paths = hit.file().into_iter().chain(hit.frames()).collect::<Vec<_>>().join(" ");
+        Self { rank, finding, look_alikes: Vec::new(), subject: hit.file().map(String::from), paths }
     }
 
     /// The first of `causes`, with the rest as its look-alikes.
@@ -77,10 +78,8 @@ impl Reading {
 
 /// A build that sees no GPU leaves out its CUDA half, so the two are told as one story.
 fn link_build_to_driver(readings: &mut [Reading], clues: &Clues) {
-    let driver = readings
-        .iter()
-        .find(|reading| reading.finding.cause <= Cause::DriverTooOld)
-        .map(|reading| reading.finding.clone());
+    let driver =
+        readings.iter().find(|reading| reading.finding.cause.is_of_the_driver()).map(|reading| reading.finding.clone());
     for build in readings.iter_mut().filter(|reading| reading.finding.cause == Cause::BuiltWithoutCuda) {
         let finding = &mut build.finding;
         if let Some(hit) = clues.first(patterns::Clue::BuiltWithNoGpu) {
@@ -98,7 +97,7 @@ fn findings(mut readings: Vec<Reading>) -> Vec<Finding> {
     readings.sort_by_key(|reading| (reading.rank, reading.finding.cause));
     let (mut findings, mut look_alikes) = (Vec::<Finding>::new(), Vec::new());
     let causes: Vec<_> = readings.iter().map(|reading| reading.finding.cause).collect();
-    for Reading { rank, mut finding, look_alikes: others, subject } in readings {
+    for Reading { rank, mut finding, look_alikes: others, subject, paths } in readings {
         if findings.iter().any(|told| told.cause == finding.cause) {
             continue;
         }
@@ -118,9 +117,8 @@ fn findings(mut readings: Vec<Reading>) -> Vec<Finding> {
                 look_alikes.push(look_alike.evidence([advice::test(other)]).fix(advice::fix(other)));
             }
         }
-        if finding.cause > Cause::DriverTooOld {
-            let places = [subject, finding.file.take()].into_iter().flatten().collect::<Vec<_>>().join(" ");
-            finding.fix.extend(drop_ins::advice(&places));
+        if !finding.cause.is_of_the_driver() {
+            finding.fix.extend(drop_ins::advice(&format!("{} {paths}", subject.unwrap_or_default())));
         }
         findings.push(finding.at_most(if rank == Rank::Survived { Severity::Warning } else { Severity::Error }));
     }

@@ -223,6 +223,11 @@ impl Distributions {
         })
     }
 
+    /// "x.so (from name 1.2)".
+    pub fn title_of(&self, file: &Path) -> String {
+        file_name(file) + &self.owner(file).map(|owner| format!(" (from {})", owner.title())).unwrap_or_default()
+    }
+
     /// The one that a file or folder came with.
     pub fn owner(&self, file: &Path) -> Option<&Distribution> {
         let holds = |owner: &&Distribution| {

@@ -185,6 +185,11 @@ pub(crate) fn runtime_floor(toolkit: Release) -> Release {
     if toolkit.0 >= 11 { Release(toolkit.0, 0) } else { toolkit }
 }
 
+/// "10.2" or "12": from 11 on, a runtime's file name tells only the major.
+pub(crate) fn runtime_name(runtime: Release) -> String {
+    if runtime.0 >= 11 { runtime.0.to_string() } else { runtime.to_string() }
+}
+
 /// "driver 525 or later".
 pub(crate) fn driver_for(cuda: Release) -> String {
     match BRANCHES.iter().find(|&&(toolkit, _)| toolkit == cuda) {

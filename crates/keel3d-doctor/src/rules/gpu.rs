@@ -92,7 +92,7 @@ impl Kernels<'_> {
         let of_ptx = self.code.images.keys().filter_map(|image| image.ptx).map(cuda::toolkit_of_ptx).max();
         let toolkit = self.toolkit.or(of_ptx)?;
         let floor = cuda::runtime_floor(toolkit);
-        let named = if toolkit == floor && toolkit.0 >= 11 { toolkit.0.to_string() } else { toolkit.to_string() };
+        let named = if toolkit == floor { cuda::runtime_name(toolkit) } else { toolkit.to_string() };
         (!driver.supports(floor)).then(|| {
             Finding::error(
                 Cause::DriverTooOld,

@@ -20,10 +20,7 @@ pub(super) struct Load<'a> {
 impl Load<'_> {
     /// The name of the file with the fault, which may be a library that the subject needs.
     pub fn culprit(&self, fault: &Fault) -> String {
-        let name = crate::binary::file_name(&fault.by.path);
-        let from =
-            self.subject.case.env.distributions.owner(&fault.by.path).map(|owner| format!(" (from {})", owner.title()));
-        name + &from.unwrap_or_default()
+        self.subject.case.env.distributions.title_of(&fault.by.path)
     }
 
     pub fn location(&self, fault: &Fault) -> String {
@@ -154,8 +151,7 @@ pub(super) fn findings(subject: &Subject) -> Vec<Finding> {
             env.copies_of(name).find(|path| is_own(path) || may_be_nvidias).cloned()
         };
         (process, outcome) = attempt(subject, start, &by_hand);
-        let siblings: Vec<_> =
-            package.binaries.iter().take(64).filter_map(|path| env.loader.binary(path).ok()).collect();
+        let siblings: Vec<_> = subject.siblings().collect();
         outcome.faults.retain(|fault| match &fault.problem {
             Problem::NoSymbol { name, version: None, .. }
                 if crate::known::symbols::owner(name) == crate::known::symbols::Owner::Unknown =>

@@ -5,7 +5,7 @@ use super::{Case, fixes, symbols};
 use crate::binary::Binary;
 use crate::finding::{Cause, Finding, Severity};
 use crate::known::Release;
-use crate::known::cuda::runtimes_differ;
+use crate::known::cuda::{runtime_name, runtimes_differ};
 use crate::known::libraries::without_variant;
 
 pub(super) fn numpy(case: Case, binary: &Binary, title: &str) -> Option<Finding> {
@@ -54,7 +54,7 @@ fn cuda_major(subject: &Subject) -> Option<Finding> {
     }
     let checks_itself =
         subject.target.package.is_some_and(|package| package.mentions(&["compiled with different CUDA"]));
-    let built_with = if built_with.0 >= 11 { built_with.0.to_string() } else { built_with.to_string() };
+    let built_with = runtime_name(built_with);
     let summary =
         format!("{} was built with CUDA {built_with}, but {} has CUDA {cuda}", subject.title(), torch.title());
     let outcome = match checks_itself {

@@ -58,7 +58,7 @@ fn of_files(case: Case, scope: &Scope) -> (Vec<Finding>, bool) {
 
 /// A build that sees no GPU leaves out its CUDA half, so a driver that is down explains one that lacks it.
 fn link_build_to_driver(findings: &mut [Finding]) {
-    let is_driver_down = |found: &&Finding| found.severity == Severity::Error && found.cause <= Cause::DriverTooOld;
+    let is_driver_down = |found: &&Finding| found.severity == Severity::Error && found.cause.is_of_the_driver();
     let Some(driver) = findings.iter().find(is_driver_down).map(|found| finding::id(found.cause)) else { return };
     for build in findings.iter_mut().filter(|found| found.cause == Cause::BuiltWithoutCuda) {
         build.evidence.push(format!("The driver is down ({driver}), and a build that sees no GPU leaves CUDA out"));

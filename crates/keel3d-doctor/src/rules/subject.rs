@@ -75,10 +75,14 @@ impl<'a> Subject<'a> {
         file_name(&self.target.path)
     }
 
-    /// "x.so (from name 1.2)".
     pub fn title(&self) -> String {
-        let from = self.target.distribution(self.case).map(|owner| format!(" (from {})", owner.title()));
-        self.name() + &from.unwrap_or_default()
+        self.case.env.distributions.title_of(&self.target.path)
+    }
+
+    /// The first binaries of its package, itself among them.
+    pub fn siblings(&self) -> impl Iterator<Item = Rc<Binary>> {
+        let paths = self.target.package.into_iter().flat_map(|package| &package.binaries);
+        paths.take(64).filter_map(|path| self.case.env.loader.binary(path).ok())
     }
 
     pub fn location(&self) -> String {
@@ -114,15 +118,12 @@ impl<'a> Subject<'a> {
 
     /// Whether it adds torch ops to a ready-made package that works without them, as Open3D's do.
     fn is_optional_part(&self) -> bool {
-        let (Some(package), Some(owner)) = (self.target.package, self.target.distribution(self.case)) else {
-            return false;
-        };
-        let mut others = package.binaries.iter().take(64).filter_map(|path| self.case.env.loader.binary(path).ok());
+        let Some(owner) = self.target.distribution(self.case) else { return false };
         self.binary.links_torch()
             && owner.is_prebuilt()
             && owner.requirement("torch").is_none_or(|torch| torch.is_conditional)
             && !self.target.is_needed()
-            && others.any(|other| other.is_module() && !other.links_torch())
+            && self.siblings().any(|other| other.is_module() && !other.links_torch())
     }
 
     fn is_invisible(&self) -> bool {

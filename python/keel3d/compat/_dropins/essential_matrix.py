@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from keel3d import _core
-from keel3d._arguments import number
-from keel3d._pose import RelativePose, as_pose, like, on_host, positive, within
+from keel3d._arguments import number, positive, within
+from keel3d._pose import RelativePose, as_pose, like, on_host
 
 
 def _matches(x1: Tensor, x2: Tensor) -> bytes:
