@@ -1,5 +1,6 @@
 """Inputs, and oracles that share no code with keel3d."""
 
+import contextlib
 import itertools
 import os
 import subprocess
@@ -78,6 +79,15 @@ def assert_same_with_gradients(got, wanted, leaves, oracle_leaves, tolerance=Non
     grads = torch.autograd.grad(got, leaves, grad)
     for ours, theirs in zip(grads, torch.autograd.grad(wanted, oracle_leaves, grad.to(wanted))):
         assert_close(ours, theirs, tolerance)
+
+
+@contextlib.contextmanager
+def deterministic():
+    torch.use_deterministic_algorithms(True)
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(False)
 
 
 def plain_environment(**variables):

@@ -35,5 +35,6 @@ int cuLaunchKernel(void* kernel, int blocks, int y, int z, int threads, int heig
     int name() { return 0; }
 SUCCEEDS(cuDevicePrimaryCtxRetain) SUCCEEDS(cuCtxPushCurrent_v2) SUCCEEDS(cuCtxPopCurrent_v2)
 SUCCEEDS(cuModuleGetFunction) SUCCEEDS(cuFuncSetAttribute) SUCCEEDS(cuStreamIsCapturing)
+SUCCEEDS(cuMemcpyHtoDAsync_v2) SUCCEEDS(cuStreamSynchronize)
 SUCCEEDS(cuEventCreate) SUCCEEDS(cuEventRecord) SUCCEEDS(cuEventSynchronize)
 #endif

@@ -1,11 +1,27 @@
 """Rotated boxes against shapely."""
 
+from functools import partial
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
-from keel3d import boxes
+from keel3d import boxes as native
 from shapely import affinity, geometry
 from spconv import utils
+
+
+@pytest.fixture
+def boxes(device):
+    """`keel3d.boxes` on the device, with NumPy arrays going in and coming out."""
+
+    def moved(function, *arguments, **options):
+        arguments = [torch.tensor(a, device=device) if isinstance(a, np.ndarray) else a for a in arguments]
+        result = function(*arguments, **options)
+        assert result.device.type == device
+        return result.cpu().numpy()
+
+    return SimpleNamespace(**{name: partial(moved, getattr(native, name)) for name in native.__all__})
 
 
 def random_boxes(rng, count, spread=6.0):
@@ -30,9 +46,9 @@ def ious(a, b):
 
 
 @pytest.mark.parametrize("offset", [0, 1e5])
-def test_all_measures(offset):
+def test_all_measures(boxes, offset):
     rng = np.random.default_rng(0)
-    a, b = (random_boxes(rng, count) + np.float32([offset, -offset, 0, 0, 0, 0, 0]) for count in (50, 40))
+    a, b = (random_boxes(rng, count) + np.float32([offset, -offset, 0, 0, 0, 0, 0]) for count in (70, 66))
     area = shared_areas(a, b)
     tops, bottoms = ([box[:, 2] + sign * box[:, 5] / 2 for box in (a, b)] for sign in (1, -1))
     volume = area * (np.minimum.outer(*tops) - np.maximum.outer(*bottoms)).clip(0)
@@ -45,11 +61,11 @@ def test_all_measures(offset):
     }
     for measure, values in wanted.items():
         np.testing.assert_allclose(measure(a, b), values, rtol=1e-5, atol=2e-6)
-        assert np.array_equal(measure(torch.tensor(a[:40]), torch.tensor(b), aligned=True), np.diag(measure(a, b)))
+        assert np.array_equal(measure(a[:66], b, aligned=True), np.diag(measure(a, b)))
 
 
 @pytest.mark.parametrize("heading", [0, 0.3, np.pi / 4, np.pi / 2, np.pi, -2.5])
-def test_boxes_that_share_sides_or_have_none(heading):
+def test_boxes_that_share_sides_or_have_none(boxes, heading):
     def box(along, dx, dy, turn=0):
         return [along * np.cos(heading), along * np.sin(heading), 0, dx, dy, 1, heading + turn]
 
@@ -68,7 +84,7 @@ def greedy(overlaps, order, is_over):
 
 
 @pytest.mark.parametrize("threshold", [0, 0.1, 0.5, 1])
-def test_nms(threshold):
+def test_nms(boxes, threshold):
     rng = np.random.default_rng(1)
     many, scores = random_boxes(rng, 450, 25), rng.integers(0, 40, 450).astype(np.float32)
     many[:2, 3:5] *= 12
@@ -76,7 +92,7 @@ def test_nms(threshold):
     assert boxes.nms(many, scores, threshold).tolist() == wanted
 
 
-def test_nms_of_many_boxes_keeps_none_that_overlap():
+def test_nms_of_many_boxes_keeps_none_that_overlap(boxes):
     rng = np.random.default_rng(2)
     many = random_boxes(rng, 100_000, 100)
     kept = many[boxes.nms(many, rng.random(100_000, np.float32), 0.1)]
@@ -85,7 +101,7 @@ def test_nms_of_many_boxes_keeps_none_that_overlap():
     ).all()
 
 
-def test_odd_input():
+def test_odd_input(boxes):
     good = random_boxes(np.random.default_rng(3), 3, 0.1)
     bad = np.where(np.eye(3, 7) > 0, np.float32([np.nan, np.inf, np.nan, 0, 0, 0, 0]), good)
     assert np.isnan(boxes.iou_3d(bad, good)).all()
@@ -99,9 +115,21 @@ def test_odd_input():
         boxes.nms(good, good[:, 0], np.nan)
 
 
-def test_gpu_tensors_are_refused(gpu):
-    with pytest.raises(ValueError, match="has no GPU kernel"):
-        boxes.iou_bev(*torch.zeros(2, 1, 7, device=gpu))
+def test_nms_of_a_long_chain(boxes):
+    """Each box's fate hangs on the one before it."""
+    row = np.float32([[step, 0, 0, 1.5, 1, 1, 0] for step in range(1100)])
+    assert boxes.nms(row, -row[:, 0], 0.1).tolist() == list(range(0, 1100, 2))
+
+
+@pytest.mark.parametrize(("count", "threshold"), [(1025, 0.3), (16_500, 0.01), (100_000, 0.5)])
+def test_nms_is_the_same_on_a_gpu_in_little_memory(gpu, count, threshold):
+    rng = np.random.default_rng(count)
+    many, scores = random_boxes(rng, count, count**0.5 / 3), rng.normal(size=count).astype(np.float16)
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    kept = native.nms(torch.tensor(many, device=gpu), torch.tensor(scores, device=gpu), threshold)
+    assert kept.tolist() == native.nms(many, scores, threshold).tolist()
+    assert torch.cuda.max_memory_allocated() - before < 50e6
 
 
 def test_the_functions_of_spconv():

@@ -41,6 +41,21 @@ def sampson(matrix, x1, x2):
     return np.abs((a * x2).sum(1)) / np.sqrt((a[:, :2] ** 2 + b[:, :2] ** 2).sum(1))
 
 
+@pytest.fixture
+def relative_pose(device):
+    """On the device, with NumPy arrays going in and coming out."""
+
+    def moved(x1, x2, *cameras, **options):
+        pose = keel3d.relative_pose(
+            torch.tensor(x1, device=device), torch.tensor(x2, device=device), *cameras, **options
+        )
+        return keel3d.RelativePose(
+            *(part.cpu().numpy() for part in (pose.R, pose.t, pose.E, pose.inliers)), pose.success
+        )
+
+    return moved
+
+
 def assert_well_formed(pose):
     np.testing.assert_allclose(pose.R @ pose.R.T, np.eye(3), atol=1e-9)
     np.testing.assert_allclose([np.linalg.det(pose.R), np.linalg.norm(pose.t)], 1)
@@ -61,10 +76,10 @@ def test_the_minimal_solver(motion):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_pixels_from_two_cameras(seed):
+def test_pixels_from_two_cameras(relative_pose, seed):
     x1, x2, R, t = scene(seed, 400, outliers=0.6, noise=2e-4)
     x1, x2 = (x @ camera[:2, :2].T + camera[:2, 2] for x, camera in ((x1, K), (x2, OTHER_K)))
-    pose = keel3d.relative_pose(x1, x2, K, OTHER_K, threshold=1)
+    pose = relative_pose(x1, x2, K, OTHER_K, threshold=1)
     assert pose.success and degrees_off(pose.R, pose.t, R, t) < 0.5
     assert_well_formed(pose)
     in_pixels = sampson(np.linalg.inv(OTHER_K).T @ pose.E @ np.linalg.inv(K), x1, x2)
@@ -73,40 +88,40 @@ def test_pixels_from_two_cameras(seed):
 
 @pytest.mark.parametrize("t", [[1, 0, 0], [0, -1, 0], [0, 0, 1], [0, 0, -1]])
 @pytest.mark.parametrize("noise", [0, 3e-4])
-def test_motion_along_an_axis(t, noise):
+def test_motion_along_an_axis(relative_pose, t, noise):
     x1, x2, R, t = scene(0, outliers=0.3, noise=noise, t=t, R=np.eye(3))
-    pose = keel3d.relative_pose(x1, x2)
+    pose = relative_pose(x1, x2)
     assert pose.success and degrees_off(pose.R, pose.t, R, t) < (0.5 if noise else 0.02)
 
 
 @pytest.mark.parametrize("noise", [0, 3e-4])
 @pytest.mark.parametrize("outliers", [0, 0.4])
-def test_a_plane_is_right_or_flagged_and_a_rotation_is_flagged(noise, outliers):
+def test_a_plane_is_right_or_flagged_and_a_rotation_is_flagged(relative_pose, noise, outliers):
     for seed in range(25):
         x1, x2, R, t = scene(seed, outliers=outliers, noise=noise, is_flat=True)
-        pose = keel3d.relative_pose(x1, x2)
+        pose = relative_pose(x1, x2)
         assert not pose.success or degrees_off(pose.R, pose.t, R, t) < 5, seed
         assert_well_formed(pose)
-        pose = keel3d.relative_pose(*scene(seed, outliers=outliers, noise=noise, t=[0, 0, 0])[:2], max_samples=2000)
+        pose = relative_pose(*scene(seed, outliers=outliers, noise=noise, t=[0, 0, 0])[:2], max_samples=2000)
         assert not pose.success, seed
         assert_well_formed(pose)
 
 
-def test_matches_that_determine_nothing():
+def test_matches_that_determine_nothing(relative_pose):
     x1, x2, _, _ = scene(0)
     cases = [(x1[:n], x2[:n]) for n in range(6)] + [(x1[:4].repeat(50, 0), x2[:4].repeat(50, 0)), (x1, x1)]
     cases += [(x1 * np.nan, x2), (x1 * 1e300, x2), (x1 * 0, x2 * 0), (x1 * 0, x2), (x1 * [1, 0], x2 * [1, 0])]
     cases += [scene(seed, count, outliers=1)[:2] for seed, count in enumerate([8, 30, 300, 3000])]
     for row, case in enumerate(cases):
-        pose = keel3d.relative_pose(*case, max_samples=5000)
+        pose = relative_pose(*case, max_samples=5000)
         assert not pose.success and len(pose.inliers) == len(case[0]), row
         assert_well_formed(pose)
 
 
-def test_repeated_and_non_finite_rows_change_nothing():
+def test_repeated_and_non_finite_rows_change_nothing(relative_pose):
     x1, x2, _, _ = scene(1, outliers=0.3, noise=2e-4)
-    clean = keel3d.relative_pose(x1, x2)
-    pose = keel3d.relative_pose(np.r_[x1, x1[::-1], [[np.nan, 0], [0, 0]]], np.r_[x2, x2[::-1], [[0, 0], [np.inf, 0]]])
+    clean = relative_pose(x1, x2)
+    pose = relative_pose(np.r_[x1, x1[::-1], [[np.nan, 0], [0, 0]]], np.r_[x2, x2[::-1], [[0, 0], [np.inf, 0]]])
     assert np.array_equal(pose.E, clean.E) and pose.inliers.tolist() == [*clean.inliers, *clean.inliers[::-1], 0, 0]
 
 
@@ -123,9 +138,9 @@ def test_a_batch_is_its_pairs_whatever_the_threads(monkeypatch, device):
     assert [pose.success for pose in batch] == [False, True, True, True]
 
 
-def test_every_pixel_of_a_frame():
+def test_every_pixel_of_a_frame(relative_pose):
     x1, x2, R, t = scene(2, 421_400, outliers=0.2, noise=2e-4)
-    pose = keel3d.relative_pose(x1, x2)
+    pose = relative_pose(x1, x2)
     assert pose.success and degrees_off(pose.R, pose.t, R, t) < 0.02
 
 

@@ -10,7 +10,7 @@ import pytest
 from helpers import output_of, plain_environment, python
 
 RUN = ("-m", "keel3d", "run")
-LINE = "keel3d: replacing spconv, cumm, essential_matrix, OpenPCDet's ops, KITTI's evaluators\n"
+LINE = "keel3d: replacing spconv, cumm, essential_matrix, OpenPCDet's ops, KITTI's evaluators, BEVDepth's pooling\n"
 PROBE = "import spconv; print(spconv.__version__)"
 POSIX = pytest.mark.skipif(os.name != "posix", reason="needs signals and a shell")
 
@@ -55,7 +55,7 @@ def test_skip_leaves_the_original(project):
         (
             ["--only", "spconf", "x.py"],
             2,
-            "--only: expected names among spconv, pcdet, kitti, essential_matrix, got 'spconf'",
+            "--only: expected names among spconv, pcdet, kitti, bevdepth, essential_matrix, got 'spconf'",
         ),
         (["--onyl", "x.py"], 2, "unrecognized arguments"),
         (["no-such-command"], 127, "no-such-command: no such script or command"),

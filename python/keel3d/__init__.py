@@ -1,6 +1,6 @@
 """3D-vision ops in one wheel, for any torch and any NVIDIA GPU or none.
 
-Importing keel3d neither imports torch nor starts CUDA. `keel3d.sparse` imports torch when it is first used.
+Importing keel3d neither imports torch nor starts CUDA. The modules that need torch import it at first use.
 """
 
 import importlib
@@ -23,6 +23,6 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name in ("boxes", "compat", "kitti", "sparse"):
+    if name in ("boxes", "compat", "kitti", "points", "pooling", "sparse"):
         return importlib.import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

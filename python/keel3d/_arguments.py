@@ -7,6 +7,8 @@ import operator
 from typing import Any, Sequence, Union
 
 Sizes = Union[int, Sequence[int]]
+# Kernels count in 32 bits.
+LARGEST_SIZE = 2**31 - 2
 
 
 def _check_width(argument: str, largest: int, given: Any) -> None:
@@ -63,6 +65,13 @@ def positive(argument: str, value: Any) -> float:
 
 
 def within(argument: str, value: Any, least: int, most: int) -> int:
-    if not least <= integer(argument, value) <= most:
+    number = integer(argument, value)
+    if not least <= number <= most:
         raise ValueError(f"{argument}: expected an integer from {least} to {most}, got {value}")
-    return int(value)
+    return number
+
+
+def shape_of(argument: str, array: Any) -> tuple[int, ...]:
+    if not hasattr(array, "shape"):
+        raise TypeError(f"{argument}: expected a torch tensor or a NumPy array, got {type(array).__name__}")
+    return tuple(array.shape)

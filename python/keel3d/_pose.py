@@ -51,6 +51,14 @@ def like(model: Any, array: Any) -> Any:
     return sys.modules["torch"].from_numpy(array).to(model.device) if _is_tensor(model) else array
 
 
+def place_of(model: Any) -> Any:
+    """An empty array on the device that computes for `model`."""
+    import numpy as np
+
+    is_on_gpu = _is_tensor(model) and model.is_cuda
+    return model.new_empty(0, dtype=sys.modules["torch"].float32) if is_on_gpu else np.empty(0, np.float32)
+
+
 def _normalised(points: Any, argument: str, camera: Any, threshold: float) -> tuple[Any, list[float]]:
     """The points, and the threshold along x and y."""
     import numpy as np
@@ -93,9 +101,15 @@ def as_pose(model: Any, found: Any) -> RelativePose:
     return RelativePose(R, t, E, mask, success)
 
 
-def _search(pairs: list[tuple[bytes, list[float]]], seed: int, confidence: float, max_samples: int) -> list[Any]:
-    limit = within("max_samples", max_samples, 1, 10**7)
-    return _core.relative_poses(pairs, integer("seed", seed) % 2**64, number("confidence", confidence), limit)
+def _search(
+    model: Any, pairs: list[tuple[bytes, list[float]]], seed: int, confidence: float, max_samples: int
+) -> list[Any]:
+    options = (
+        integer("seed", seed) % 2**64,
+        number("confidence", confidence),
+        within("max_samples", max_samples, 1, 10**7),
+    )
+    return _core.relative_poses(place_of(model), pairs, *options)
 
 
 def relative_pose(
@@ -109,7 +123,7 @@ def relative_pose(
     confidence: float = 0.999,
     max_samples: int = 50_000,
 ) -> RelativePose:
-    """Finds the pose that takes camera 1 to camera 2, from matches with outliers. It computes on the CPU.
+    """Finds the pose that takes camera 1 to camera 2, from matches with outliers. It computes on the device of `x1`.
 
     Args:
         x1: [matches, 2] points in the first image, as a NumPy array or a torch tensor. Those not finite are outliers.
@@ -121,7 +135,7 @@ def relative_pose(
         confidence: How sure the search must be of having drawn five inliers before it stops.
         max_samples: Where it stops anyway.
     """
-    return as_pose(x1, _search([_pair(x1, x2, K1, K2, threshold, "")], seed, confidence, max_samples)[0])
+    return as_pose(x1, _search(x1, [_pair(x1, x2, K1, K2, threshold, "")], seed, confidence, max_samples)[0])
 
 
 def relative_poses(
@@ -150,7 +164,8 @@ def relative_poses(
         for_each("x1", x1, False), for_each("x2", x2, False), for_each("K1", K1, True), for_each("K2", K2, True)
     )
     pairs = [_pair(a, b, first, second, threshold, f"[{row}]") for row, (a, b, first, second) in enumerate(columns)]
-    return [as_pose(model, found) for model, found in zip(x1, _search(pairs, seed, confidence, max_samples))]
+    results = _search(next(iter(x1), None), pairs, seed, confidence, max_samples)
+    return [as_pose(model, found) for model, found in zip(x1, results)]
 
 
 def five_point(x1: Any, x2: Any) -> Any:

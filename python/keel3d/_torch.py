@@ -20,3 +20,14 @@ def autocast_dtype(tensor: torch.Tensor) -> torch.dtype | None:
 def check_tensor(argument: str, value: object) -> None:
     if not isinstance(value, torch.Tensor):
         raise TypeError(f"{argument}: expected a torch tensor, got {type(value).__name__}")
+
+
+def is_compiling() -> bool:
+    return hasattr(torch, "compiler") and hasattr(torch.compiler, "is_compiling") and torch.compiler.is_compiling()
+
+
+def can_wait(tensor: torch.Tensor) -> bool:
+    """Whether the tensor's values may be read now: not while a graph is being traced or captured."""
+    if is_compiling():
+        return False
+    return not (tensor.is_cuda and getattr(torch.cuda, "is_current_stream_capturing", bool)())

@@ -1,7 +1,7 @@
 """Overlaps and non-maximum suppression of rotated boxes.
 
 A box is a row `x, y, z, dx, dy, dz, heading`: its centre, its size with `dx` along the heading, and the heading in
-radians from +x towards +y. Arguments are NumPy arrays or CPU tensors of float32 or a half type, and results are of the
+radians from +x towards +y. Arguments are NumPy arrays or tensors of float32 or a half type, and results are of the
 first one's kind. There are no gradients.
 """
 

@@ -178,10 +178,10 @@ def test_the_fix_builds_from_where_it_came(lab):
 
 
 def test_drop_ins_are_offered(lab):
-    from keel3d.compat._hook import DROP_INS, PCDET_MODULES
+    from keel3d.compat._hook import BEVDEPTH_MODULES, DROP_INS, PCDET_MODULES
 
     torch = lab.torch()
-    for name in [name for names in (*DROP_INS.values(), PCDET_MODULES) for name in names]:
+    for name in [name for names in (*DROP_INS.values(), PCDET_MODULES, BEVDEPTH_MODULES) for name in names]:
         lab.extension(name, links=torch, uses=[GPU_TRACE])
         assert "keel3d run" in text_of(lab.first("error torch-version-mismatch", name))
 

@@ -25,12 +25,12 @@ def printed(*arguments):
     return done.stdout.split()
 
 
-def test_a_build_that_is_there_wins_except_on_the_cpu(tmp_path):
+def test_modules_are_served_by_their_last_name_even_over_a_build(tmp_path):
     files = {"fork/__init__.py": "", "fork/iou3d_nms_cuda.py": ""}
-    program = "from fork import iou3d_nms_cuda as a, bev_pool_ext as b; print(hasattr(a, 'nms_gpu'), b.__name__)"
-    assert printed(tmp_path, program, files) == ["False", "fork.bev_pool_ext"]
-    assert printed(tmp_path, program, files, "--cpu")[0] == "True"
-    assert run(tmp_path, program, files, "--skip", "pcdet").returncode == 1
+    program = "from fork import iou3d_nms_cuda as a, voxel_pooling_ext as b; print(hasattr(a, 'nms_gpu'), b.__name__)"
+    assert printed(tmp_path, program, files) == ["True", "fork.voxel_pooling_ext"]
+    assert printed(tmp_path, program, files, "--skip", "pcdet")[0] == "False"
+    assert run(tmp_path, program, files, "--skip", "bevdepth").returncode == 1
 
 
 def test_a_forks_own_evaluator_is_kept_and_gets_our_overlaps(tmp_path):

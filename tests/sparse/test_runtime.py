@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
-from helpers import assert_close, random_indices
+from helpers import assert_close, deterministic, random_indices
 from keel3d import _core, sparse
 
 
@@ -37,12 +37,9 @@ def all_equal(ours, theirs):
 def test_results_repeat_bit_for_bit(device, dtype):
     sites, *leaves = problem(device, *((100_000, 64) if device == "cuda" else ()))
     leaves = [leaf.to(dtype) for leaf in leaves]
-    torch.use_deterministic_algorithms(True)
-    try:
+    with deterministic():
         first = step(sites, *leaves)
         assert all(all_equal(first, step(sites, *leaves)) for _ in range(3))
-    finally:
-        torch.use_deterministic_algorithms(False)
 
 
 @pytest.mark.skipif(not hasattr(torch, "autocast"), reason="torch 1.9 has no autocast for the CPU")

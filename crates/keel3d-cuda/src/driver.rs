@@ -49,10 +49,12 @@ functions! {
     cuMemAlloc_v2(*mut usize, usize);
     cuMemsetD8Async(usize, u8, usize, Handle);
     cuMemcpyDtoHAsync_v2(usize, usize, usize, Handle);
+    cuMemcpyHtoDAsync_v2(usize, usize, usize, Handle);
     cuMemHostAlloc(*mut usize, usize, c_uint);
     cuEventCreate(*mut Handle, c_uint);
     cuEventRecord(Handle, Handle);
     cuEventSynchronize(Handle);
+    cuStreamSynchronize(Handle);
     cuStreamIsCapturing(Handle, *mut c_int);
 }
 

@@ -1,6 +1,6 @@
 //! PTX modules, compiled by the driver when one of their kernels is first launched.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::ffi::{CStr, c_int};
 
 use crate::driver::{Driver, Handle, call};
@@ -55,29 +55,34 @@ impl Module {
 #[derive(Default)]
 pub(crate) struct LoadedModules {
     modules: HashMap<usize, Handle>,
-    functions: HashMap<(usize, &'static CStr), Handle>,
+    /// Each with the most dynamic shared memory that it has been allowed.
+    functions: HashMap<(usize, &'static CStr), (Handle, u32)>,
 }
 
 impl LoadedModules {
     /// The device's context must be current.
     pub(crate) fn function(&mut self, driver: &Driver, launch: &Launch) -> Result<Handle> {
         let key = std::ptr::from_ref(launch.module) as usize;
-        if let Some(&function) = self.functions.get(&(key, launch.kernel)) {
-            return Ok(function);
-        }
-        let module = match self.modules.get(&key) {
-            Some(&module) => module,
-            None => *self.modules.entry(key).or_insert(launch.module.load(driver)?),
-        };
-        let mut function = 0;
-        // SAFETY: `function` is writable, the name ends in NUL, and both handles come from the driver.
-        unsafe {
-            call!(driver, cuModuleGetFunction(&mut function, module, launch.kernel.as_ptr()))?;
-            if launch.shared_bytes > SHARED_BYTES_WITHOUT_OPT_IN {
-                call!(driver, cuFuncSetAttribute(function, MAX_DYNAMIC_SHARED_SIZE, launch.shared_bytes as c_int))?;
+        let (function, allowed) = match self.functions.entry((key, launch.kernel)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let module = match self.modules.get(&key) {
+                    Some(&module) => module,
+                    None => *self.modules.entry(key).or_insert(launch.module.load(driver)?),
+                };
+                let mut function = 0;
+                // SAFETY: `function` is writable, the name ends in NUL, and the module comes from the driver.
+                unsafe { call!(driver, cuModuleGetFunction(&mut function, module, launch.kernel.as_ptr())) }?;
+                new.insert((function, SHARED_BYTES_WITHOUT_OPT_IN))
             }
+        };
+        if launch.shared_bytes > *allowed {
+            // SAFETY: the function comes from the driver.
+            unsafe {
+                call!(driver, cuFuncSetAttribute(*function, MAX_DYNAMIC_SHARED_SIZE, launch.shared_bytes as c_int))
+            }?;
+            *allowed = launch.shared_bytes;
         }
-        self.functions.insert((key, launch.kernel), function);
-        Ok(function)
+        Ok(*function)
     }
 }

@@ -15,8 +15,10 @@ impl Param for i32 {}
 impl Param for u32 {}
 impl Param for i64 {}
 impl Param for f32 {}
+impl Param for f64 {}
 /// A device address or a `size_t`.
 impl Param for usize {}
+impl<T: Param, const N: usize> Param for [T; N] {}
 
 /// A kernel and the shape of its launch.
 pub struct Launch {
@@ -28,7 +30,7 @@ pub struct Launch {
     pub blocks: u32,
     /// Threads in a block.
     pub threads: u32,
-    /// Dynamic shared memory, which must be the same in every launch of one kernel.
+    /// Dynamic shared memory.
     pub shared_bytes: u32,
 }
 
@@ -105,6 +107,30 @@ impl Stream {
         }
         // SAFETY: the caller vouches for the range.
         unsafe { call!(self.gpu.driver, cuMemsetD8Async(address, value, bytes, self.handle)) }
+    }
+
+    /// Queues a copy to the device. The driver has taken its own copy of `bytes` when this returns.
+    ///
+    /// # Safety
+    /// The range at `address` must be writable device memory, and `bytes` must not be pinned.
+    pub unsafe fn upload(&self, address: usize, bytes: &[u8]) -> Result<()> {
+        // SAFETY: the caller vouches for both sides.
+        unsafe {
+            call!(self.gpu.driver, cuMemcpyHtoDAsync_v2(address, bytes.as_ptr() as usize, bytes.len(), self.handle))
+        }
+    }
+
+    /// Waits for the stream, and fills `bytes` from the device.
+    ///
+    /// # Safety
+    /// The range at `address` must be readable device memory.
+    pub unsafe fn download(&self, address: usize, bytes: &mut [u8]) -> Result<()> {
+        let driver = self.gpu.driver;
+        // SAFETY: the caller vouches for the source, and `bytes` is borrowed until the copy has ended.
+        unsafe {
+            call!(driver, cuMemcpyDtoHAsync_v2(bytes.as_mut_ptr() as usize, address, bytes.len(), self.handle))?;
+            call!(driver, cuStreamSynchronize(self.handle))
+        }
     }
 
     /// Queues a read of up to 32 bytes, which come back as four counters.

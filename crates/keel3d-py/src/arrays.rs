@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use keel3d::{Array, DType, Device, Error};
+use keel3d::{Array, DType, Device, Error, Target};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyTuple};
@@ -47,8 +47,8 @@ pub enum Library {
 
 fn unsupported(argument: &'static str, dtype: &Bound<PyAny>) -> PyErr {
     let expected = match argument {
-        "indices" | "counts" | "centre_counts" | "wanted" | "cells" | "grid" => "int32",
-        "points" | "centres" => "float32",
+        "indices" | "cells" | "grid" | "pos_memo" => "int32",
+        "points" | "centres" | "out" => "float32",
         _ => "float32 or float16 or bfloat16",
     };
     to_python(Error::dtype(argument, expected, dtype.to_string().trim_start_matches("torch.")))
@@ -160,6 +160,15 @@ fn view_ndarray(argument: &'static str, array: &Bound<PyAny>) -> PyResult<Array>
 
 pub fn view(argument: &'static str, object: &Bound<PyAny>) -> PyResult<Array> {
     Library::of(argument, object)?.view(argument, object)
+}
+
+/// A tensor for an op to write to.
+pub fn target(argument: &'static str, object: &Bound<PyAny>) -> PyResult<Target> {
+    let Library::Torch(torch) = Library::of(argument, object)? else {
+        return Err(PyTypeError::new_err(format!("{argument}: expected a torch tensor, got a NumPy array")));
+    };
+    // SAFETY: tensors are writable. As with torch's own ops, another thread must leave it alone meanwhile.
+    Ok(unsafe { Target::new(view_tensor(torch, argument, object)?) })
 }
 
 /// The Python object behind an op's output.

@@ -6,6 +6,7 @@ mod doctor;
 mod error;
 mod kitti;
 mod points;
+mod pooling;
 mod pose;
 mod session;
 mod sparse;
@@ -37,6 +38,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     doctor::register(module)?;
     kitti::register(module)?;
     points::register(module)?;
+    pooling::register(module)?;
     pose::register(module)?;
     sparse::register(module)
 }

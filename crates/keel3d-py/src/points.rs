@@ -1,55 +1,74 @@
 //! Searches in point clouds.
 
-use keel3d::{Array, points};
+use keel3d::points::{self, Numbering, VoxelQuery};
+use keel3d::{Array, Context};
 use pyo3::prelude::*;
 
 use crate::arrays::{Arg, Object, object, view};
 use crate::session::run;
 
-/// Centres and what goes with them: their counts, or their cells.
-type Centres<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>);
+/// Rows, and how many each sample has.
+type Stacked<'py> = (Bound<'py, PyAny>, Vec<i64>);
 
-fn view_centres((centres, other): &Centres, name: &'static str) -> PyResult<[Array; 2]> {
-    Ok([view("centres", centres)?, view(name, other)?])
+fn numbering(in_sample: bool) -> Numbering {
+    if in_sample { Numbering::InSample } else { Numbering::InStack }
+}
+
+/// Runs an op on points and on a second stack.
+fn run_with<T: Send>(
+    (points, counts): &Stacked,
+    argument: &'static str,
+    (others, other_counts): &Stacked,
+    op: impl FnOnce(&Context, points::Stacked, points::Stacked) -> keel3d::Result<T> + Send,
+) -> PyResult<T> {
+    let others: Array = view(argument, others)?;
+    run("points", points, |context, points| op(context, (&points, counts), (&others, other_counts)))
 }
 
 #[pyfunction]
-fn farthest_points(points: Arg, counts: Arg, wanted: Arg) -> PyResult<Object> {
-    let (counts, wanted) = (view("counts", counts)?, view("wanted", wanted)?);
-    let rows = run("points", points, |context, points| points::farthest_points(context, &points, &counts, &wanted))?;
-    Ok(object(points.py(), &rows))
+fn farthest_points(py: Python, points: Stacked, wanted: Vec<i64>, in_sample: bool) -> PyResult<Object> {
+    let (points, counts) = points;
+    let op =
+        |context: &Context, points| points::farthest_points(context, (&points, &counts), &wanted, numbering(in_sample));
+    Ok(object(py, &run("points", &points, op)?))
 }
 
 #[pyfunction]
-fn ball_query(points: Arg, counts: Arg, centres: Centres, radius: f32, count: usize) -> PyResult<Object> {
-    let (counts, centres) = (view("counts", counts)?, view_centres(&centres, "centre_counts")?);
-    let rows = run("points", points, |context, points| {
-        points::ball_query(context, [&points, &counts], centres.each_ref(), radius, count)
+fn ball_query(
+    py: Python,
+    points: Stacked,
+    centres: Stacked,
+    radius: f32,
+    count: usize,
+    in_sample: bool,
+) -> PyResult<Object> {
+    let rows = run_with(&points, "centres", &centres, |context, points, centres| {
+        points::ball_query(context, points, centres, radius, count, numbering(in_sample))
     })?;
-    Ok(object(points.py(), &rows))
+    Ok(object(py, &rows))
 }
 
 #[pyfunction]
-fn three_nearest(points: Arg, counts: Arg, centres: Centres) -> PyResult<[Object; 2]> {
-    let (counts, centres) = (view("counts", counts)?, view_centres(&centres, "centre_counts")?);
-    let found = run("points", points, |context, points| {
-        points::three_nearest(context, [&points, &counts], centres.each_ref())
+fn three_nearest(py: Python, points: Stacked, centres: Stacked, in_sample: bool) -> PyResult<[Object; 2]> {
+    let found = run_with(&points, "centres", &centres, |context, points, centres| {
+        points::three_nearest(context, points, centres, numbering(in_sample))
     })?;
-    Ok(found.map(|array| object(points.py(), &array)))
+    Ok(found.map(|array| object(py, &array)))
 }
 
 #[pyfunction]
 fn voxel_query(
     points: Arg,
-    centres: Centres,
+    centres: Arg,
+    cells: Arg,
     grid: Arg,
     reach: [u32; 3],
     radius: f32,
     count: usize,
 ) -> PyResult<Object> {
-    let (centres, grid) = (view_centres(&centres, "cells")?, view("grid", grid)?);
+    let (centres, cells, grid) = (&view("centres", centres)?, &view("cells", cells)?, &view("grid", grid)?);
     let rows = run("points", points, |context, points| {
-        points::voxel_query(context, &points, centres.each_ref(), &grid, reach, radius, count)
+        VoxelQuery { points: &points, centres, cells, grid, reach }.run(context, radius, count)
     })?;
     Ok(object(points.py(), &rows))
 }
@@ -62,12 +81,26 @@ fn points_in_boxes(points: Arg, boxes: Arg, margin: f32) -> PyResult<Object> {
 }
 
 #[pyfunction]
-fn sort_into_cells(points: Arg, boxes: Arg, margin: f32, grid: [usize; 3], capacity: usize) -> PyResult<Object> {
-    let boxes = view("boxes", boxes)?;
-    let lists = run("points", points, |context, points| {
-        points::sort_into_cells(context, &points, &boxes, margin, grid, capacity)
+fn first_box(py: Python, points: Stacked, boxes: Stacked, margin: f32, in_sample: bool) -> PyResult<Object> {
+    let rows = run_with(&points, "boxes", &boxes, |context, points, boxes| {
+        points::first_box(context, points, boxes, margin, numbering(in_sample))
     })?;
-    Ok(object(points.py(), &lists))
+    Ok(object(py, &rows))
+}
+
+#[pyfunction]
+fn sort_into_cells(
+    py: Python,
+    points: Stacked,
+    boxes: Stacked,
+    margin: f32,
+    grid: [u32; 3],
+    capacity: usize,
+) -> PyResult<Object> {
+    let lists = run_with(&points, "boxes", &boxes, |context, points, boxes| {
+        points::sort_into_cells(context, points, boxes, margin, grid, capacity)
+    })?;
+    Ok(object(py, &lists))
 }
 
 #[pyfunction]
@@ -84,6 +117,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(three_nearest, module)?)?;
     module.add_function(wrap_pyfunction!(voxel_query, module)?)?;
     module.add_function(wrap_pyfunction!(points_in_boxes, module)?)?;
+    module.add_function(wrap_pyfunction!(first_box, module)?)?;
     module.add_function(wrap_pyfunction!(sort_into_cells, module)?)?;
     module.add_function(wrap_pyfunction!(pool_cells, module)?)
 }

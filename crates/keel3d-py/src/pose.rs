@@ -1,12 +1,11 @@
-//! Relative pose. Matches arrive as the bytes of float64 rows.
+//! Relative pose. Matches arrive as the bytes of float64 rows, and `place` is any array on the device to use.
 
 use keel3d::pose::{self, Estimate, Match, Matrix, Options, Pair, PlainOptions};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
-use crate::arrays::float64_rows;
-use crate::error::to_python;
-use crate::session::thread_count;
+use crate::arrays::{Arg, float64_rows};
+use crate::session::run;
 
 /// R, t, E, a byte for each match, and success.
 type Found = (Matrix, [f64; 3], Matrix, Vec<u8>, bool);
@@ -21,17 +20,17 @@ fn found(Estimate { rotation, translation, essential, inliers, success }: Estima
 
 #[pyfunction]
 fn relative_poses(
-    py: Python,
+    place: Arg,
     pairs: Vec<(PyBackedBytes, [f64; 4])>,
     seed: u64,
     confidence: f64,
     max_samples: usize,
 ) -> PyResult<Vec<Found>> {
-    let (threads, matches) = (thread_count(py)?, pairs.iter().map(|(bytes, _)| matches_in(bytes)).collect::<Vec<_>>());
+    let matches: Vec<_> = pairs.iter().map(|(bytes, _)| matches_in(bytes)).collect();
     let pairs: Vec<_> =
         matches.iter().zip(&pairs).map(|(matches, &(_, thresholds))| Pair { matches, thresholds }).collect();
-    let estimates = py.detach(|| pose::relative_poses(&pairs, Options { seed, confidence, max_samples }, threads));
-    Ok(estimates.map_err(to_python)?.into_iter().map(found).collect())
+    let options = Options { seed, confidence, max_samples };
+    Ok(run("x1", place, |context, _| pose::relative_poses(context, &pairs, options))?.into_iter().map(found).collect())
 }
 
 #[pyfunction]
@@ -41,16 +40,16 @@ fn five_point(matches: [Match; 5]) -> Vec<Matrix> {
 
 #[pyfunction]
 fn plain_ransac(
-    py: Python,
+    place: Arg,
     matches: &[u8],
     rows: [usize; 2],
     rounds: u16,
     threshold: f64,
     checks_depths: bool,
 ) -> PyResult<Found> {
-    let (threads, [rows_to_select, rows_to_score]) = (thread_count(py)?, rows);
+    let [rows_to_select, rows_to_score] = rows;
     let options = PlainOptions { rows_to_select, rows_to_score, rounds, threshold, checks_depths };
-    Ok(found(py.detach(|| pose::plain_ransac(&matches_in(matches), options, threads))))
+    run("x1", place, |context, _| pose::plain_ransac(context, matches_in(matches), options)).map(found)
 }
 
 #[pyfunction]

@@ -13,8 +13,24 @@ use rayon::prelude::*;
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
-/// Sources that are compiled once, for the lowest tier.
-const PORTABLE: [&str; 5] = ["gpu/pack", "gpu/sort", "sparse/gpu/map", "sparse/gpu/pool", "sparse/gpu/voxelize"];
+/// Sources with no variants, and the tiers at which their code differs.
+const SOURCES: &[(&str, &[u32])] = &[
+    ("gpu/pack", &[60]),
+    ("gpu/sort", &[60]),
+    ("boxes/gpu/nms", &[60]),
+    ("boxes/gpu/overlaps", &[60]),
+    ("points/gpu/in_boxes", &[60]),
+    ("points/gpu/neighbours", &[60]),
+    ("points/gpu/sampling", &[60, 80]),
+    ("pooling/gpu/gradients", &[60]),
+    ("pooling/gpu/planned", &[60]),
+    ("pooling/gpu/scattered", &[60]),
+    ("pose/gpu/draw", &[60]),
+    ("pose/gpu/refine", &[60]),
+    ("sparse/gpu/map", &[60]),
+    ("sparse/gpu/pool", &[60]),
+    ("sparse/gpu/voxelize", &[60]),
+];
 
 /// One PTX module to be made.
 struct Unit {
@@ -25,14 +41,16 @@ struct Unit {
 }
 
 fn units() -> Vec<Unit> {
-    let portable = PORTABLE.map(|source| Unit { name: source.replace("gpu/", ""), tier: 60, source, defines: vec![] });
+    let plain = SOURCES.iter().flat_map(|&(source, tiers)| {
+        tiers.iter().map(move |&tier| Unit { name: source.replace("gpu/", ""), tier, source, defines: vec![] })
+    });
     let tiled = sparse_variants::all().map(|variant| Unit {
         name: variant.name(),
         tier: variant.tier,
         source: variant.source(),
         defines: variant.defines(),
     });
-    portable.into_iter().chain(tiled).collect()
+    plain.chain(tiled).collect()
 }
 
 /// Returns the Rust expression for the module.

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use half::slice::HalfFloatSliceExt;
@@ -13,6 +14,7 @@ use crate::{Error, Result};
 /// The type of an array's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[repr(i32)]
 #[allow(missing_docs)]
 pub enum DType {
     // The kernels know these three numbers; see `gpu/common.cuh`.
@@ -87,7 +89,9 @@ impl fmt::Display for Device {
 
 /// A view of an n-dimensional array. Cloning it shares the memory.
 #[derive(Clone)]
+#[repr(C)]
 pub struct Array {
+    // First, so that a kernel that is given an array reads a pointer.
     address: usize,
     dtype: DType,
     device: Device,
@@ -180,6 +184,17 @@ impl Array {
         axes.all(|((&size, &stride), dense)| size == 1 || stride == dense)
     }
 
+    /// The addresses from its lowest element to the end of its highest.
+    pub(crate) fn span(&self) -> Range<usize> {
+        if self.len() == 0 {
+            return 0..0;
+        }
+        let reaches = self.shape.iter().zip(&self.strides).map(|(&size, stride)| (size as isize - 1) * stride);
+        let (low, high) = reaches.fold((0, 1), |(low, high), reach| (low + reach.min(0), high + reach.max(0)));
+        let at = |elements: isize| self.address.wrapping_add_signed(elements * self.dtype.size() as isize);
+        at(low)..at(high)
+    }
+
     pub(crate) fn swap_axes(&self, a: usize, b: usize) -> Self {
         let mut swapped = self.clone();
         swapped.shape.swap(a, b);
@@ -228,6 +243,32 @@ impl Array {
             _ => self.to_host::<bf16>()?.convert_to_f32_slice(&mut wide),
         }
         Ok(Cow::Owned(wide))
+    }
+}
+
+/// A caller's own array, for an op to write to.
+pub struct Target(Array);
+
+impl Target {
+    /// # Safety
+    /// The memory must be writable, and nothing but the op that is given it may use it meanwhile.
+    pub unsafe fn new(array: Array) -> Self {
+        Self(array)
+    }
+
+    pub(crate) fn array(&self) -> &Array {
+        &self.0
+    }
+
+    /// The elements of a row-major host array.
+    pub(crate) fn host_values<T: Element>(&mut self) -> &mut [T] {
+        let array = &self.0;
+        assert!(array.device == Device::Cpu && array.dtype == T::DTYPE && array.is_contiguous());
+        match array.len() {
+            0 => &mut [],
+            // SAFETY: `new`'s caller vouched for the memory, and this borrows the only handle on it.
+            len => unsafe { std::slice::from_raw_parts_mut(array.address as *mut T, len) },
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use half::{bf16, f16};
 
 use crate::array::{checked_len, filled};
 use crate::gpu::Queue;
-use crate::{Array, DType, Device, Element, Error, Result};
+use crate::{Array, DType, Device, Element, Error, Result, Target};
 
 /// A source of memory for outputs and scratch space.
 ///
@@ -80,16 +80,6 @@ impl<'a> Context<'a> {
         self.queue.as_ref()
     }
 
-    /// For an op that has no kernel.
-    pub(crate) fn refuse_gpu(&self, argument: &'static str) -> Result<()> {
-        match self.device {
-            Device::Cpu => Ok(()),
-            device => {
-                Err(Error::value(argument, "an array on cpu, as this op has no GPU kernel", format!("one on {device}")))
-            }
-        }
-    }
-
     /// Checks an argument's type, device and shape, and returns the shape.
     pub(crate) fn check<const RANK: usize>(
         &self,
@@ -129,6 +119,29 @@ impl<'a> Context<'a> {
         // Kernels number rows and channels in 32 bits.
         if shape.iter().any(|&size| size > i32::MAX as usize) {
             return Err(Error::value(argument, "fewer than 2^31 entries along each axis", format!("shape {shape:?}")));
+        }
+        Ok(shape)
+    }
+
+    /// Checks an array that the op writes to, while it reads `inputs`.
+    pub(crate) fn check_target<const RANK: usize>(
+        &self,
+        argument: &'static str,
+        target: &Target,
+        dtype: DType,
+        wanted: [Size; RANK],
+        inputs: &[&Array],
+    ) -> Result<[usize; RANK]> {
+        let (shape, span) = (self.check(argument, target.array(), &[dtype], wanted)?, target.array().span());
+        if !span.is_empty() && !target.array().is_contiguous() {
+            return Err(Error::value(
+                argument,
+                "a contiguous array",
+                format!("strides {:?}", target.array().strides()),
+            ));
+        }
+        if inputs.iter().map(|input| input.span()).any(|other| other.start < span.end && span.start < other.end) {
+            return Err(Error::value(argument, "memory of its own", "that of another argument"));
         }
         Ok(shape)
     }

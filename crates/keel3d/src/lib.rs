@@ -30,9 +30,13 @@ mod parallel;
 #[doc(hidden)]
 pub mod points;
 #[doc(hidden)]
+pub mod pooling;
+#[doc(hidden)]
 pub mod pose;
 pub mod sparse;
 
+#[doc(hidden)]
+pub use array::Target;
 pub use array::{Array, DType, Device, Element};
 pub use context::{Allocator, Context};
 pub use error::{Error, Result};

@@ -64,3 +64,16 @@ pub(crate) fn for_each_chunk<T: Send, Scratch: Default>(
         });
     });
 }
+
+/// Calls `work(index, row)` on each row of `values`.
+pub(crate) fn for_each_row<T: Send>(
+    threads: usize,
+    values: &mut [T],
+    width: usize,
+    rows_in_a_task: usize,
+    work: impl Fn(usize, &mut [T]) + Sync,
+) {
+    for_each_chunk(threads, values, width.saturating_mul(rows_in_a_task), |(): &mut (), task, rows| {
+        rows.chunks_mut(width).zip(task * rows_in_a_task..).for_each(|(row, index)| work(index, row));
+    });
+}

@@ -19,11 +19,12 @@ DROP_INS: dict[str, tuple[str, ...]] = {
     "spconv": ("spconv", "cumm"),
     "pcdet": (),
     "kitti": (),
+    "bevdepth": (),
     "essential_matrix": ("essential_matrix",),
 }
-_TITLES = {"pcdet": "OpenPCDet's ops", "kitti": "KITTI's evaluators"}
+_TITLES = {"pcdet": "OpenPCDet's ops", "kitti": "KITTI's evaluators", "bevdepth": "BEVDepth's pooling"}
 
-# Served by their last name, so that forks get them too. They have no GPU kernels, so a build that is there wins.
+# Served by their last name, so that forks get them too.
 PCDET_MODULES = (
     "bev_pool_ext",
     "ingroup_inds_cuda",
@@ -33,6 +34,7 @@ PCDET_MODULES = (
     "roiaware_pool3d_cuda",
     "roipoint_pool3d_cuda",
 )
+BEVDEPTH_MODULES = ("voxel_pooling_ext", "voxel_pooling_inference_ext", "voxel_pooling_train_ext")
 # By their last two names.
 _KITTI_MODULES = {
     "kitti_object_eval_python.eval": "kitti_eval",
@@ -95,12 +97,14 @@ class _DropInFinder:
             return spec and _patched_after_import(spec)
         parts = name.split(".")
         if "pcdet" in self.keel3d_drop_ins:
-            if parts[-1] in PCDET_MODULES and (is_on_cpu() or not _usual_spec(name, path)):
+            if parts[-1] in PCDET_MODULES:
                 return _nested(name, parts[-1])
             if parts[0] == "pcdet" and path:
                 from keel3d.compat import _shims
 
                 _shims.apply()
+        if "bevdepth" in self.keel3d_drop_ins and parts[-1] in BEVDEPTH_MODULES:
+            return _nested(name, "voxel_pooling")
         file = _KITTI_MODULES.get(".".join(parts[-2:])) if "kitti" in self.keel3d_drop_ins else None
         if file == "kitti_eval":
             from keel3d.compat._evaluators import is_changed

@@ -1,7 +1,6 @@
 // Types and helpers for every kernel. No CUDA header is used, so NVRTC alone can build them.
 #pragma once
 
-using u8 = unsigned char;
 using u16 = unsigned short;
 using u32 = unsigned int;
 using u64 = unsigned long long;
@@ -12,12 +11,35 @@ constexpr int WARP = 32;
 constexpr u32 ALL_LANES = 0xffffffff;
 
 #define DEVICE __device__ __forceinline__
-#define KERNEL extern "C" __global__ void __launch_bounds__(BLOCK)
+#define KERNEL_OF(THREADS) extern "C" __global__ void __launch_bounds__(THREADS)
+#define KERNEL KERNEL_OF(BLOCK)
 
 DEVICE u64 thread_index() { return u64(blockIdx.x) * BLOCK + threadIdx.x; }
 DEVICE u32 lane_index() { return threadIdx.x % WARP; }
 DEVICE u32 warp_index() { return threadIdx.x / WARP; }
 DEVICE u32 bits_below(int bit) { return (1u << bit) - 1; }
+DEVICE int lowest_bit(u32 bits) { return __ffs(bits) - 1; }
+DEVICE float infinity() { return __int_as_float(0x7f800000); }
+DEVICE float not_a_number() { return __int_as_float(0x7fc00000); }
+DEVICE bool is_finite(double value) { return fabs(value) < infinity(); }
+DEVICE bool is_finite(float value) { return fabsf(value) < infinity(); }
+
+// Gives every lane the same result.
+template <typename T, typename Combine>
+DEVICE T warp_reduce(T value, Combine combine) {
+#pragma unroll
+    for (int step = WARP / 2; step > 0; step /= 2) value = combine(value, __shfl_xor_sync(ALL_LANES, value, step));
+    return value;
+}
+
+template <typename T>
+DEVICE T warp_sum(T value) {
+    return warp_reduce(value, [](T a, T b) { return a + b; });
+}
+
+struct Range {
+    u32 begin, end;
+};
 
 struct Division {
     u64 quotient;
@@ -78,5 +100,17 @@ DEVICE void store_float(void* values, FloatType type, u64 index, float value) {
         static_cast<f16*>(values)[index] = f16(value);
     } else {
         static_cast<bf16*>(values)[index] = bf16(value);
+    }
+}
+
+// Calls `work` with the values as their true type, so that its loop has no branch on the type.
+template <typename Work>
+DEVICE void with_floats(const void* values, FloatType type, Work work) {
+    if (type == FloatType::F32) {
+        work(static_cast<const float*>(values));
+    } else if (type == FloatType::F16) {
+        work(static_cast<const f16*>(values));
+    } else {
+        work(static_cast<const bf16*>(values));
     }
 }

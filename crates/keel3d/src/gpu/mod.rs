@@ -2,6 +2,7 @@
 
 mod pack;
 mod sort;
+mod transfer;
 mod trial;
 
 use std::ffi::CStr;
@@ -20,6 +21,7 @@ const TIERS: [u32; 3] = [60, 75, 80];
 const TIER_CAP_VARIABLE: &str = "KEEL3D_MAX_ARCH";
 /// `BLOCK` in `common.cuh`.
 pub(crate) const BLOCK: u32 = 256;
+pub(crate) const WARP: usize = 32;
 
 /// A GPU that keel3d can use.
 #[derive(Clone, Debug)]
@@ -60,9 +62,14 @@ fn tier(gpu: &Gpu) -> Result<u32> {
     Ok(TIERS.into_iter().rfind(|&tier| tier <= arch).unwrap_or(TIERS[0]))
 }
 
-/// A kernel of a module that serves every tier, launched in blocks of `BLOCK` threads.
+/// A kernel, after its module's name. It comes from the highest tier of that module that the GPU may run.
 #[derive(Clone, Copy)]
 pub(crate) struct Kernel(pub &'static str, pub &'static CStr);
+
+/// Its address.
+impl Param for Array {}
+/// `FloatType` in `common.cuh`.
+impl Param for DType {}
 
 /// A stream, with the allocator and the tier of kernels that go with it.
 pub(crate) struct Queue<'a> {
@@ -72,7 +79,8 @@ pub(crate) struct Queue<'a> {
 }
 
 pub(crate) fn module(name: &str, tier: u32) -> Result<&'static Module> {
-    MODULES.iter().find(|module| module.tier == tier && module.name == name).ok_or(Error::NoKernels)
+    let usable = MODULES.iter().filter(|module| module.tier <= tier && module.name == name);
+    usable.max_by_key(|module| module.tier).ok_or(Error::NoKernels)
 }
 
 pub(crate) fn block_count(blocks: usize) -> Result<u32> {
@@ -134,17 +142,42 @@ impl<'a> Queue<'a> {
         unsafe { self.launch(kernel, items.div_ceil(BLOCK as usize).min(MAX_SEGMENTS), BLOCK, params) }
     }
 
+    /// Launches one warp for each of `items`.
+    ///
     /// # Safety
     /// As for [`Stream::launch`].
-    unsafe fn launch(
+    pub(crate) unsafe fn warp_for_each(&self, kernel: Kernel, items: usize, params: &[&dyn Param]) -> Result<()> {
+        // SAFETY: the caller vouches for the parameters.
+        unsafe { self.for_each(kernel, items.saturating_mul(WARP), params) }
+    }
+
+    /// # Safety
+    /// As for [`Stream::launch`].
+    pub(crate) unsafe fn launch(
         &self,
-        Kernel(name, kernel): Kernel,
+        kernel: Kernel,
         blocks: usize,
         threads: u32,
         params: &[&dyn Param],
     ) -> Result<()> {
+        // SAFETY: the caller vouches for the parameters.
+        unsafe { self.launch_sharing(kernel, blocks, threads, 0, params) }
+    }
+
+    /// Launches blocks with dynamic shared memory.
+    ///
+    /// # Safety
+    /// As for [`Stream::launch`].
+    pub(crate) unsafe fn launch_sharing(
+        &self,
+        Kernel(name, kernel): Kernel,
+        blocks: usize,
+        threads: u32,
+        shared_bytes: u32,
+        params: &[&dyn Param],
+    ) -> Result<()> {
         let launch =
-            Launch { module: module(name, TIERS[0])?, kernel, blocks: block_count(blocks)?, threads, shared_bytes: 0 };
+            Launch { module: module(name, self.tier)?, kernel, blocks: block_count(blocks)?, threads, shared_bytes };
         // SAFETY: the caller vouches for the parameters.
         Ok(unsafe { self.stream.launch(&launch, params) }?)
     }

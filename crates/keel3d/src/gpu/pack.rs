@@ -1,7 +1,7 @@
 //! Copies strided arrays into the layout that kernels read.
 
 use super::{Kernel, Queue};
-use crate::{Array, Result};
+use crate::{Array, Error, Result};
 
 const PACK: Kernel = Kernel("pack", c"pack");
 
@@ -16,13 +16,20 @@ impl Queue<'_> {
         self.pack(array, 16)
     }
 
-    /// Takes arrays of one to three axes, with elements of two or four bytes.
+    /// Takes elements of two or four bytes.
     fn pack(&self, array: &Array, alignment: usize) -> Result<Array> {
         let (rank, element) = (array.shape().len(), array.dtype().size());
         let width = array.shape()[rank - 1];
         let padded = width.next_multiple_of(alignment / element);
         if padded == width && array.address().is_multiple_of(alignment) && array.is_contiguous() {
             return Ok(array.clone());
+        }
+        if rank > 3 {
+            return Err(Error::value(
+                "array",
+                "a contiguous one, as it has over three axes",
+                format!("strides {:?}", array.strides()),
+            ));
         }
         let packed = self.empty(array.dtype(), &[&array.shape()[..rank - 1], &[padded]].concat())?;
         let middle = if rank == 3 { array.shape()[1] } else { 1 };

@@ -34,10 +34,6 @@ DEVICE Prefix block_scan(u32 value) {
     return block_scan<THREADS>(value, warp_totals);
 }
 
-struct Range {
-    u32 begin, end;
-};
-
 // Part `part` of `parts` nearly equal runs of `count` items, each starting at a multiple of the warp size.
 DEVICE Range share_of(u32 count, u32 part, u32 parts) {
     const u64 length = (count + parts * WARP - 1) / (parts * WARP) * WARP;

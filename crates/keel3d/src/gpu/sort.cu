@@ -38,8 +38,7 @@ DEVICE void count_run(const u64* keys, u32 count, u32 shift, u32* counts) {
     }
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS)
-    count_digits(const u64* __restrict__ keys, Count items, u32 shift, u32* block_counts) {
+KERNEL_OF(THREADS) count_digits(const u64* __restrict__ keys, Count items, u32 shift, u32* block_counts) {
     __shared__ u32 counts[DIGITS];
     const u32 count = items.get();
     counts[threadIdx.x] = 0;
@@ -49,9 +48,9 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     block_counts[blockIdx.x * DIGITS + threadIdx.x] = counts[threadIdx.x];
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS)
-    move_by_digit(const u64* __restrict__ keys, const u32* __restrict__ values, Count items, u32 shift,
-                  const u32* __restrict__ block_counts, u64* __restrict__ moved_keys, u32* __restrict__ moved_values) {
+KERNEL_OF(THREADS)
+move_by_digit(const u64* __restrict__ keys, const u32* __restrict__ values, Count items, u32 shift,
+              const u32* __restrict__ block_counts, u64* __restrict__ moved_keys, u32* __restrict__ moved_values) {
     // First each warp's count of each digit, then where its next item with that digit goes.
     __shared__ u32 next[WARPS][DIGITS];
     const u32 count = items.get();

@@ -1,6 +1,7 @@
-//! The relative pose of two calibrated cameras, on the CPU. The stable interface is Python's.
+//! The relative pose of two calibrated cameras. The stable interface is Python's.
 
 mod five_point;
+mod gpu;
 mod lanes;
 mod motion;
 mod plain;
@@ -18,7 +19,7 @@ use sampling::Random;
 use scoring::Matches;
 
 use crate::parallel::for_each_chunk;
-use crate::{Error, Result};
+use crate::{Context, Error, Result};
 
 /// A point in the first image and its partner in the second, in normalised coordinates: x1, y1, x2, y2.
 pub type Match = [f64; 4];
@@ -27,6 +28,8 @@ pub type Matrix = [f64; 9];
 
 /// Past this a ray is within a microradian of the image plane.
 const LARGEST_COORDINATE: f64 = 1e6;
+/// This bounds the memory of a round of samples.
+const PAIRS_IN_A_LAUNCH: usize = 512;
 
 /// One pair of images.
 pub struct Pair<'a> {
@@ -71,43 +74,65 @@ impl Estimate {
 
 /// The best pose, and whether the matches determine it.
 fn judged(matches: &Matches, random: &mut Random, options: Options) -> Option<(Motion, bool)> {
-    let best = ransac::search(matches, random, options.confidence, options.max_samples)?;
-    if verdict::is_by_chance(matches, &best) {
-        return Some((best.motion, false));
+    if matches.rows.len() < 5 {
+        return None;
     }
-    let inliers: Vec<_> = matches.near(&best.motion, 1.0).map(|(one, _)| one).collect();
-    if let Some(rotation) = verdict::pure_rotation(matches, &inliers) {
-        return Some((Motion { rotation, ..best.motion }, false));
+    let (best, models) = ransac::search(matches, random, options.confidence, options.max_samples)?;
+    if let Some(motion) = verdict::undetermined(matches, &best, models) {
+        return Some((motion, false));
     }
-    let is_determined = !verdict::has_twin(matches, &best.motion, &inliers, random);
-    Some((refine::robustly(matches, best.motion, 3.0, 0.4, 30), is_determined))
+    let is_determined = !verdict::has_twin(matches, &best, random);
+    Some((refine::robustly(matches, best.motion, refine::LAST_STAGE), is_determined))
 }
 
-fn estimate(pair: &Pair, options: Options) -> Estimate {
-    let is_usable = |one: &Match| one.iter().all(|at| at.abs() < LARGEST_COORDINATE);
-    let mut rows: Vec<Match> = pair.matches.iter().copied().filter(is_usable).collect();
-    // A repeated match is no more evidence.
-    rows.sort_unstable_by_key(|one| one.map(f64::to_bits));
-    rows.dedup();
-    let mut random = Random(options.seed);
-    random.shuffle(&mut rows);
-    let matches = Matches::new(rows, pair.thresholds);
-    let Some((motion, success)) = (matches.rows.len() >= 5).then(|| judged(&matches, &mut random, options)).flatten()
-    else {
-        return Estimate::new(&Motion::default(), vec![false; pair.matches.len()], false);
-    };
-    let essential = motion.essential();
-    let is_inlier = |one: &Match| is_usable(one) && matches.error(&essential, *one) <= 1.0 && motion.is_in_front(one);
-    Estimate::new(&motion, pair.matches.iter().map(is_inlier).collect(), success)
+fn is_usable(one: &Match) -> bool {
+    one.iter().all(|at| at.abs() < LARGEST_COORDINATE)
+}
+
+impl Pair<'_> {
+    /// In random order.
+    fn distinct_matches(&self, random: &mut Random) -> Matches {
+        let mut rows: Vec<Match> = self.matches.iter().copied().filter(is_usable).collect();
+        // A repeated match is no more evidence.
+        rows.sort_unstable_by_key(|one| one.map(f64::to_bits));
+        rows.dedup();
+        random.shuffle(&mut rows);
+        Matches::new(rows, self.thresholds)
+    }
+
+    fn estimate(&self, distinct: &Matches, verdict: Option<(Motion, bool)>) -> Estimate {
+        let Some((motion, success)) = verdict else {
+            return Estimate::new(&Motion::default(), vec![false; self.matches.len()], false);
+        };
+        let essential = motion.essential();
+        let is_inlier =
+            |one: &Match| is_usable(one) && distinct.error(&essential, *one) <= 1.0 && motion.is_in_front(one);
+        Estimate::new(&motion, self.matches.iter().map(is_inlier).collect(), success)
+    }
 }
 
 /// Each pair's pose. A result depends neither on the other pairs nor on the number of threads.
-pub fn relative_poses(pairs: &[Pair], options: Options, threads: usize) -> Result<Vec<Estimate>> {
+pub fn relative_poses(context: &Context, pairs: &[Pair], options: Options) -> Result<Vec<Estimate>> {
     if !(options.confidence > 0.0 && options.confidence < 1.0) {
         return Err(Error::value("confidence", "a number between 0 and 1", options.confidence));
     }
-    let mut estimates = vec![Estimate::default(); pairs.len()];
-    for_each_chunk(threads.max(1), &mut estimates, 1, |(): &mut (), row, out| out[0] = estimate(&pairs[row], options));
+    let Some(queue) = context.gpu() else {
+        let mut estimates = vec![Estimate::default(); pairs.len()];
+        for_each_chunk(context.threads(), &mut estimates, 1, |(): &mut (), row, out| {
+            let mut random = Random(options.seed);
+            let matches = pairs[row].distinct_matches(&mut random);
+            out[0] = pairs[row].estimate(&matches, judged(&matches, &mut random, options));
+        });
+        return Ok(estimates);
+    };
+    let mut estimates = Vec::new();
+    for pairs in pairs.chunks(PAIRS_IN_A_LAUNCH) {
+        let distinct: Vec<_> = pairs.iter().map(|pair| pair.distinct_matches(&mut Random(options.seed))).collect();
+        let verdicts = gpu::judge_all(queue, &distinct, options)?;
+        estimates.extend(
+            pairs.iter().zip(&distinct).zip(verdicts).map(|((pair, matches), verdict)| pair.estimate(matches, verdict)),
+        );
+    }
     Ok(estimates)
 }
 

@@ -6,11 +6,12 @@ use super::lanes::LANES;
 use super::motion::Motion;
 use super::sampling::Random;
 use super::scoring::Matches;
-use super::{Estimate, Match, five_point};
+use super::{Estimate, Match, five_point, gpu};
 use crate::parallel::for_each_chunk;
+use crate::{Context, Result};
 
 const SAMPLES_IN_A_TASK: usize = 64;
-const SEED: u64 = 1234;
+pub(super) const SEED: u64 = 1234;
 
 /// The settings of [`plain_ransac`].
 #[derive(Clone, Copy, Debug)]
@@ -27,14 +28,19 @@ pub struct PlainOptions {
     pub checks_depths: bool,
 }
 
-/// The best pose, with `inliers` covering the rows that were scored.
-pub fn plain_ransac(matches: &[Match], options: PlainOptions, threads: usize) -> Estimate {
+impl PlainOptions {
+    pub(super) fn samples(&self) -> usize {
+        usize::from(self.rounds) * 512
+    }
+}
+
+fn winner(matches: &[Match], options: PlainOptions, threads: usize) -> Option<Motion> {
     let first = |rows: usize| Matches::new(matches[..rows.min(matches.len())].into(), [options.threshold; 4]);
     let (selecting, scoring) = (first(options.rows_to_select), first(options.rows_to_score));
     let count = |among: &Matches, essential: &Matrix3<f64>| among.count(essential, 0..among.rows.len());
-    let tasks = if matches.len() < 5 { 0 } else { usize::from(options.rounds) * 512 / SAMPLES_IN_A_TASK };
+    let tasks = if matches.len() < 5 { 0 } else { options.samples() / SAMPLES_IN_A_TASK };
     let mut winners = vec![(0, Motion::default()); tasks];
-    for_each_chunk(threads.max(1), &mut winners, 1, |(): &mut (), task, winner| {
+    for_each_chunk(threads, &mut winners, 1, |(): &mut (), task, winner| {
         let mut random = Random(SEED + ((task as u64) << 32));
         for _ in 0..SAMPLES_IN_A_TASK / LANES {
             let (samples, mut selected) = (random.samples_of(matches), [(0, Motion::default()); LANES]);
@@ -59,7 +65,22 @@ pub fn plain_ransac(matches: &[Match], options: PlainOptions, threads: usize) ->
             }
         }
     });
-    let (found, motion) = winners.into_iter().max_by_key(|&(inliers, _)| inliers).unwrap_or_default();
-    let inliers = scoring.rows.iter().map(|&one| found > 0 && scoring.error(&motion.essential(), one) <= 1.0);
-    Estimate::new(&motion, inliers.collect(), found > 0)
+    winners
+        .into_iter()
+        .filter(|&(inliers, _)| inliers > 0)
+        .max_by_key(|&(inliers, _)| inliers)
+        .map(|(_, motion)| motion)
+}
+
+/// The best pose, with `inliers` covering the rows that were scored.
+pub fn plain_ransac(context: &Context, matches: Vec<Match>, options: PlainOptions) -> Result<Estimate> {
+    let matches = Matches::new(matches, [options.threshold; 4]);
+    let found = match context.gpu() {
+        Some(queue) => gpu::plain_winner(queue, &matches, options)?,
+        None => winner(&matches.rows, options, context.threads()),
+    };
+    let (motion, scored) = (found.unwrap_or_default(), matches.rows.iter().take(options.rows_to_score));
+    let essential = motion.essential();
+    let inliers = scored.map(|&one| found.is_some() && matches.error(&essential, one) <= 1.0);
+    Ok(Estimate::new(&motion, inliers.collect(), found.is_some()))
 }

@@ -9,20 +9,21 @@ use super::scoring::{Matches, Score};
 use super::{Match, five_point, refine};
 
 const FEWEST_SAMPLES: usize = 100;
-const NEAR_SAMPLES: usize = 96;
+pub(super) const NEAR_SAMPLES: usize = 96;
 const NEAR_KEPT: usize = 3;
-const MOST_RESTARTS: usize = 4;
+pub(super) const MOST_RESTARTS: usize = 4;
+/// A restart that lowers the cost by less is the last.
+pub(super) const LEAST_GAIN: f64 = 0.5;
 const FIRST_BLOCK: usize = 32;
 /// How many standard deviations a model's count may lag before it is given up.
 const PATIENCE: f64 = 2.5;
 /// Noise keeps some samples of inliers from leading to the best pose, and good models are rejected early at times.
 const USEFUL_SHARE: f64 = 0.7;
 
+#[derive(Clone, Copy)]
 pub(super) struct Best {
     pub motion: Motion,
     pub score: Score,
-    /// How many poses were tried, any of which might have fitted by chance.
-    pub models: usize,
 }
 
 /// Whether a model may have `wanted` inliers. The matches are in random order, so the first few tell of most.
@@ -40,11 +41,10 @@ fn may_reach(matches: &Matches, essential: &Matrix3<f64>, wanted: f64) -> bool {
     true
 }
 
-/// A minimal sample's pose is rough, so the fit first reaches further and then tightens.
 pub(super) fn optimise_locally(matches: &Matches, start: Motion) -> (Motion, Score) {
     let (mut best, mut motion) = ((start, matches.score(&start)), start);
-    for (reach, scale) in [(10.0, 1.0), (3.0, 0.5), (1.0, 2.0)] {
-        motion = refine::robustly(matches, motion, reach, scale, 3);
+    for stage in refine::LOCAL_STAGES {
+        motion = refine::robustly(matches, motion, stage);
         let score = matches.score(&motion);
         if score.cost < best.1.cost {
             best = (motion, score);
@@ -53,7 +53,7 @@ pub(super) fn optimise_locally(matches: &Matches, start: Motion) -> (Motion, Sco
     best
 }
 
-fn samples_needed(inliers: usize, total: usize, confidence: f64) -> f64 {
+pub(super) fn samples_needed(inliers: usize, total: usize, confidence: f64) -> f64 {
     let all_inliers: f64 = (0..5).map(|drawn| inliers.saturating_sub(drawn) as f64 / (total - drawn) as f64).product();
     (-confidence).ln_1p() / (-USEFUL_SHARE * all_inliers).ln_1p().min(-f64::MIN_POSITIVE)
 }
@@ -65,6 +65,10 @@ pub(super) fn draw(rows: &[Match], random: &mut Random) -> impl Iterator<Item = 
     solutions.filter_map(move |(sample, essential)| Some((essential, Motion::facing(&essential, &samples[sample])?)))
 }
 
+pub(super) fn pool_near(matches: &Matches, motion: &Motion) -> Vec<Match> {
+    matches.near(motion, 4.0).map(|(one, _)| one).collect()
+}
+
 /// The poses with the most inliers, of samples from the matches near `motion`, best first.
 pub(super) fn draw_near(
     matches: &Matches,
@@ -72,7 +76,7 @@ pub(super) fn draw_near(
     random: &mut Random,
     is_wanted: impl Fn(&Motion) -> bool,
 ) -> Vec<(usize, Motion)> {
-    let near: Vec<_> = matches.near(motion, 4.0).map(|(one, _)| one).collect();
+    let near = pool_near(matches, motion);
     let draws = if near.len() < 5 { 0 } else { NEAR_SAMPLES / LANES };
     let drawn = (0..draws).flat_map(|_| draw(&near, random)).filter(|(_, motion)| is_wanted(motion));
     let mut counted: Vec<_> =
@@ -92,15 +96,20 @@ fn try_other_minima(matches: &Matches, mut best: (Motion, Score), random: &mut R
                 best = other;
             }
         }
-        if best.1.cost > before - 0.5 {
+        if best.1.cost > before - LEAST_GAIN {
             break;
         }
     }
     best
 }
 
-/// Takes at least five matches, in random order.
-pub(super) fn search(matches: &Matches, random: &mut Random, confidence: f64, most_samples: usize) -> Option<Best> {
+/// Takes at least five matches, in random order. Also returns how many poses were tried.
+pub(super) fn search(
+    matches: &Matches,
+    random: &mut Random,
+    confidence: f64,
+    most_samples: usize,
+) -> Option<(Best, usize)> {
     let total = matches.rows.len();
     let (mut best, mut best_raw_cost) = (None::<(Motion, Score)>, total as f64);
     let (mut needed, mut models) = (f64::INFINITY, 0);
@@ -124,5 +133,5 @@ pub(super) fn search(matches: &Matches, random: &mut Random, confidence: f64, mo
         }
     }
     let (motion, score) = try_other_minima(matches, best?, random);
-    Some(Best { motion, score, models })
+    Some((Best { motion, score }, models))
 }

@@ -1,5 +1,6 @@
 //! Iteratively reweighted least squares on the five degrees of freedom of a pose.
 
+use bytemuck::{Pod, Zeroable};
 use nalgebra::{Matrix3, Matrix5, Vector5};
 
 use super::Match;
@@ -30,9 +31,26 @@ impl NormalEquations {
     }
 }
 
-/// Levenberg-Marquardt on Sampson's error under Cauchy's loss. `reach` and `scale` are in thresholds: only matches
-/// within `reach` take part, and one at `scale` has half the weight.
-pub(super) fn robustly(matches: &Matches, mut motion: Motion, reach: f64, scale: f64, most_steps: usize) -> Motion {
+/// One fit. `reach` and `scale` are in thresholds: only matches within `reach` take part, and one at `scale` has half
+/// the weight.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Stage {
+    reach: f64,
+    scale: f64,
+    most_steps: u64,
+}
+
+/// A minimal sample's pose is rough, so the fit first reaches further and then tightens.
+pub(super) const LOCAL_STAGES: [Stage; 3] = [
+    Stage { reach: 10.0, scale: 1.0, most_steps: 3 },
+    Stage { reach: 3.0, scale: 0.5, most_steps: 3 },
+    Stage { reach: 1.0, scale: 2.0, most_steps: 3 },
+];
+pub(super) const LAST_STAGE: Stage = Stage { reach: 3.0, scale: 0.4, most_steps: 30 };
+
+/// Levenberg-Marquardt on Sampson's error under Cauchy's loss.
+pub(super) fn robustly(matches: &Matches, mut motion: Motion, Stage { reach, scale, most_steps }: Stage) -> Motion {
     let chosen: Vec<Match> = matches.near(&motion, reach * reach).map(|(one, _)| one).collect();
     let softness = (scale * scale).recip();
     let linearised = |motion: &Motion| {

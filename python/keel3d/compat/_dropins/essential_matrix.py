@@ -1,16 +1,15 @@
-"""Deep-SfM-Revisited's five-point RANSAC. It computes on the CPU, and returns results on the inputs' device."""
+"""Deep-SfM-Revisited's five-point RANSAC. Results are on the inputs' device."""
 
 from __future__ import annotations
 
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from keel3d import _core
 from keel3d._arguments import number, positive, within
-from keel3d._pose import RelativePose, as_pose, like, on_host
+from keel3d._pose import RelativePose, as_pose, like, on_host, place_of
 
 
 def _matches(x1: Tensor, x2: Tensor) -> bytes:
@@ -25,20 +24,20 @@ def _ransac(
 ) -> RelativePose:
     rows = [within("n_select", n_select, 0, 2**62), within("n_score", n_score, 0, 2**62)]
     settings = within("iterations", iterations, 0, 2**16 - 1), positive("threshold", threshold)
-    return as_pose(x1, _core.plain_ransac(_matches(x1, x2), rows, *settings, checks_depths))
+    return as_pose(None, _core.plain_ransac(place_of(x1), _matches(x1, x2), rows, *settings, checks_depths))
 
 
 def computeP(
     x1: Tensor, x2: Tensor, n_select: int, n_score: int, iterations: int, threshold: float
 ) -> tuple[Tensor, Tensor, int]:
     pose = _ransac(x1, x2, n_select, n_score, iterations, threshold, True)
-    return pose.E, torch.cat([pose.R, pose.t[:, None]], 1), int(pose.inliers.sum())
+    return like(x1, pose.E), like(x1, np.column_stack([pose.R, pose.t])), int(pose.inliers.sum())
 
 
 def initialise(x1: Tensor, x2: Tensor, n_select: int, n_score: int, iterations: int, threshold: float) -> Any:
     pose = _ransac(x1, x2, n_select, n_score, iterations, threshold, False)
     print(f"inliers: {int(pose.inliers.sum())}")
-    return pose.E
+    return like(x1, pose.E)
 
 
 def _rotations(argument: str, essential: Tensor) -> tuple[Any, Any]:

@@ -8,7 +8,19 @@ import torch
 from torch import Tensor
 
 from keel3d import _core
-from keel3d.compat._pointnet import add_back, equal_counts, in_stack, stacked, take, write
+from keel3d.compat._pointnet import add_back, check_rows, take, write
+from keel3d.points import farthest_points, voxel_query
+from keel3d.points._layout import counts_of, stacked
+
+
+def _in_stack(rows: Tensor, row_counts: Tensor, counts: Tensor, total: int) -> Tensor:
+    """From [m, k] rows within each sample to rows of the stack."""
+    for argument, given, wanted in (("idx_cnt", row_counts, len(rows)), ("feat_cnt", counts, total)):
+        values = counts_of(argument, given)
+        if len(values) != len(counts) or sum(values) != wanted or min(values, default=0) < 0:
+            raise ValueError(f"{argument}: expected {len(counts)} counts that add up to {wanted}, got {list(values)}")
+    samples = torch.bucketize(torch.arange(len(rows), device=rows.device), row_counts.cumsum(0), right=True)[:, None]
+    return check_rows("idx", rows, counts[samples]) + (counts.cumsum(0) - counts)[samples]
 
 
 def _write_neighbours(out: Tensor, rows: Tensor) -> None:
@@ -28,7 +40,8 @@ def ball_query_wrapper(
     counts: Tensor,
     out: Tensor,
 ) -> None:
-    _write_neighbours(out, _core.ball_query(points, counts, (centres, centre_counts), radius, count))
+    stacks = stacked("points", points, counts), stacked("centres", centres, centre_counts)
+    _write_neighbours(out, _core.ball_query(*stacks, radius, count, True))
 
 
 def voxel_query_wrapper(
@@ -47,9 +60,7 @@ def voxel_query_wrapper(
     grid: Tensor,
     out: Tensor,
 ) -> None:
-    _write_neighbours(
-        out, _core.voxel_query(points, (centres, cells), grid, (z_reach, y_reach, x_reach), radius, count)
-    )
+    _write_neighbours(out, voxel_query(points, centres, cells, grid, (z_reach, y_reach, x_reach), radius, count))
 
 
 def group_points_wrapper(
@@ -63,7 +74,7 @@ def group_points_wrapper(
     row_counts: Tensor,
     out: Tensor,
 ) -> None:
-    write("out", out, take(features, in_stack("idx", rows, row_counts, counts)).transpose(1, 2))
+    write("out", out, take(features, _in_stack(rows, row_counts, counts, len(features))).transpose(1, 2))
 
 
 def group_points_grad_wrapper(
@@ -78,38 +89,39 @@ def group_points_grad_wrapper(
     counts: Tensor,
     out: Tensor,
 ) -> None:
-    add_back(out, in_stack("idx", rows, row_counts, counts), grad.transpose(1, 2))
+    add_back(out, _in_stack(rows, row_counts, counts, len(out)), grad.transpose(1, 2))
 
 
 def farthest_point_sampling_wrapper(batch: int, n: int, m: int, points: Tensor, scratch: Tensor, out: Tensor) -> None:
-    write("idx", out, _core.farthest_points(*stacked(points), equal_counts(batch, m)) % max(points.shape[1], 1))
+    write("idx", out, farthest_points(points, m))
 
 
 def stack_farthest_point_sampling_wrapper(
     points: Tensor, scratch: Tensor, counts: Tensor, out: Tensor, wanted: Tensor
 ) -> None:
-    write("idx", out, _core.farthest_points(points, counts, wanted))
+    write("idx", out, farthest_points(points, wanted, counts=counts))
 
 
 def three_nn_wrapper(
     centres: Tensor, centre_counts: Tensor, points: Tensor, counts: Tensor, distances: Tensor, rows: Tensor
 ) -> None:
-    found_distances, found_rows = _core.three_nearest(points, counts, (centres, centre_counts))
+    stacks = stacked("points", points, counts), stacked("centres", centres, centre_counts)
+    found_distances, found_rows = _core.three_nearest(*stacks, False)
     write("dist2", distances, found_distances)
     write("idx", rows, found_rows)
 
 
 def three_interpolate_wrapper(features: Tensor, rows: Tensor, weights: Tensor, out: Tensor) -> None:
-    write("out", out, (take(features, rows) * weights.detach()[..., None]).sum(1))
+    write("out", out, (take(features, check_rows("idx", rows, len(features))) * weights.detach()[..., None]).sum(1))
 
 
 def three_interpolate_grad_wrapper(grad: Tensor, rows: Tensor, weights: Tensor, out: Tensor) -> None:
-    add_back(out, rows, grad[:, None] * weights[..., None])
+    add_back(out, check_rows("idx", rows, len(out)), grad[:, None] * weights[..., None])
 
 
 def _of_pv_rcnn_plus_plus(*arguments: Any) -> NoReturn:
     raise NotImplementedError(
-        "PV-RCNN++'s vector pooling is not implemented in keel3d; build OpenPCDet's own ops for it"
+        "PV-RCNN++'s vector pooling is not implemented in keel3d; build OpenPCDet's own ops, and pass --skip pcdet"
     )
 
 

@@ -6,7 +6,10 @@ import torch
 from torch import Tensor
 
 from keel3d import _core
-from keel3d.compat._pointnet import MARGIN, add_back, write
+from keel3d.compat._pointnet import add_back, check_rows, write
+from keel3d.points import first_box
+from keel3d.points._features import members
+from keel3d.points._layout import MARGIN, stacked
 
 _CPU_FUNCTIONS_MARGIN = 1e-2
 _MAXIMUM = 0
@@ -17,17 +20,16 @@ def points_in_boxes_cpu(boxes: Tensor, points: Tensor, out: Tensor) -> None:
 
 
 def points_in_boxes_gpu(boxes: Tensor, points: Tensor, out: Tensor) -> None:
-    if not len(boxes) == len(points) == len(out):
-        raise ValueError(f"points, out: expected {len(boxes)} samples, got {len(points)} and {len(out)}")
-    for of_sample in range(len(boxes) if boxes.numel() else 0):
-        is_inside, first_box = _core.points_in_boxes(points[of_sample], boxes[of_sample], MARGIN).max(0)
-        write("out", out[of_sample], torch.where(is_inside > 0, first_box, out[of_sample].long()))
+    write("out", out, first_box(points, boxes))
 
 
 def forward(
     rois: Tensor, points: Tensor, features: Tensor, argmax: Tensor, cells: Tensor, pooled: Tensor, method: int
 ) -> None:
-    write("cells", cells, _core.sort_into_cells(points, rois, MARGIN, cells.shape[1:4], cells.shape[4] - 1))
+    if len(features) != len(points):
+        raise ValueError(f"features: expected a row for each of {len(points)} points, got {len(features)}")
+    stacks = stacked("points", points), stacked("boxes", rois)
+    write("cells", cells, _core.sort_into_cells(*stacks, MARGIN, cells.shape[1:4], cells.shape[4] - 1))
     values, sources = _core.pool_cells(features, cells.flatten(0, 3), method == _MAXIMUM)
     write("pooled", pooled, values)
     if method == _MAXIMUM:
@@ -36,10 +38,9 @@ def forward(
 
 def backward(cells: Tensor, argmax: Tensor, grad_out: Tensor, grad_in: Tensor, method: int) -> None:
     lists, grad = cells.flatten(0, 3), grad_out.detach().flatten(0, 3)
-    used = lists[:, 0].nonzero()[:, 0]
     if method == _MAXIMUM:
-        grad_in.detach().scatter_add_(0, argmax.flatten(0, 3)[used].long(), grad[used])
+        used = torch.nonzero(lists[:, 0])[:, 0]
+        grad_in.detach().scatter_add_(0, check_rows("argmax", argmax.flatten(0, 3)[used], len(grad_in)), grad[used])
     else:
-        lists, grad = lists[used], grad[used]
-        cell, slot = (torch.arange(lists.shape[1] - 1) < lists[:, :1]).nonzero().unbind(1)
-        add_back(grad_in, lists[cell, slot + 1], grad[cell] / lists[cell, :1])
+        cell, point = members(lists)
+        add_back(grad_in, check_rows("cells", point, len(grad_in)), grad[cell] / lists[cell, :1])

@@ -3,8 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Rectangle, solids};
-use crate::context::Size;
-use crate::{Array, Context, DType, Error, Result};
+use crate::{Array, Context, Result};
 
 /// The boxes kept so far, in cells so wide that a box can touch only those of the nine around it.
 struct Kept {
@@ -54,20 +53,10 @@ fn by_score(scores: &[f32]) -> Vec<usize> {
     order
 }
 
-/// The rows of `[n, 7]` boxes that survive, best first, as int64.
-///
-/// A kept box removes those after it whose IoU with it, seen from above, is over `threshold`. Without `scores`, the
-/// boxes are taken in their own order. A box that is not finite overlaps nothing.
 pub fn nms(context: &Context, boxes: &Array, scores: Option<&Array>, threshold: f64) -> Result<Array> {
-    let boxes: Vec<_> = solids(context, "boxes", boxes, Size::Any("n"))?.into_iter().map(|solid| solid.base).collect();
-    if threshold.is_nan() || threshold < 0.0 {
-        return Err(Error::value("threshold", "a number from 0 up", threshold));
-    }
+    let boxes: Vec<_> = solids(boxes)?.into_iter().map(|solid| solid.base).collect();
     let order = match scores {
-        Some(scores) => {
-            context.check("scores", scores, DType::FLOATS, [Size::Is(boxes.len())])?;
-            by_score(&scores.to_f32()?)
-        }
+        Some(scores) => by_score(&scores.to_f32()?),
         None => (0..boxes.len()).collect(),
     };
     let (mut kept, mut rows) = (Kept::new(&boxes), Vec::new());

@@ -1,0 +1,55 @@
+//! How a stack of rows divides into samples.
+
+use std::ops::Range;
+
+use crate::{Error, Result};
+
+/// The first row of each sample, and the end of the last.
+pub(super) struct Samples(Vec<u32>);
+
+impl Samples {
+    /// If `rows` is given, the counts must add up to it.
+    pub fn new(argument: &'static str, counts: &[i64], rows: Option<usize>) -> Result<Self> {
+        if let Some(count) = counts.iter().find(|&&count| count < 0) {
+            return Err(Error::value(argument, "counts from 0 up", count));
+        }
+        let total = counts.iter().fold(0i64, |total, &count| total.saturating_add(count));
+        match rows {
+            Some(rows) if rows as i64 != total => {
+                Err(Error::value(argument, format!("counts that add up to {rows}"), total))
+            }
+            _ if total > i32::MAX.into() => Err(Error::value(argument, "counts that add up to less than 2^31", total)),
+            _ => {
+                let ends = counts.iter().scan(0, |end, &count| {
+                    *end += count as u32;
+                    Some(*end)
+                });
+                Ok(Self([0].into_iter().chain(ends).collect()))
+            }
+        }
+    }
+
+    pub fn starts(&self) -> &[u32] {
+        &self.0
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len() - 1
+    }
+
+    pub fn total(&self) -> usize {
+        self.0[self.len()] as usize
+    }
+
+    pub fn rows(&self, sample: usize) -> Range<usize> {
+        self.0[sample] as usize..self.0[sample + 1] as usize
+    }
+
+    pub fn sample_of(&self, row: usize) -> usize {
+        self.0.partition_point(|&start| start as usize <= row) - 1
+    }
+
+    pub fn sizes(&self) -> impl Iterator<Item = usize> {
+        (0..self.len()).map(|sample| self.rows(sample).len())
+    }
+}

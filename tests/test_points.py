@@ -1,0 +1,183 @@
+"""Point ops against brute force in NumPy."""
+
+import numpy as np
+import pytest
+import torch
+from helpers import assert_close, assert_same_with_gradients, double
+from keel3d import points as ops
+
+
+def squares(a, b):
+    """In float32 and in the ops' order, so that ties and thresholds are the same."""
+    x, y, z = np.moveaxis(a[:, None] - b, -1, 0)
+    return x * x + y * y + z * z
+
+
+def clouds(seed, counts, is_lattice):
+    """Winding lines keep neighbours together, as scans do. A lattice is full of ties."""
+    rng = np.random.default_rng(seed)
+    made = [rng.integers(0, 7, (n, 3)) if is_lattice else rng.normal(0, 0.2, (n, 3)).cumsum(0) for n in counts]
+    return [cloud.astype(np.float32) for cloud in made]
+
+
+def stack(parts, device):
+    return torch.tensor(np.concatenate(parts), device=device)
+
+
+def farthest(cloud, count):
+    picks, nearest = [0], np.where(np.isfinite(cloud).all(1), np.float32(np.inf), -1)
+    while len(picks) < count:
+        nearest = np.fmin(nearest, squares(cloud[picks[-1:]], cloud)[0])
+        picks.append(int(nearest.argmax()))
+    return picks[:count]
+
+
+@pytest.mark.parametrize("is_lattice", [False, True])
+def test_farthest_points(device, is_lattice):
+    counts, wanted = [700, 0, 3, 17_000], [400, 0, 7, 60]
+    parts = clouds(0, counts, is_lattice)
+    parts[0][[5, 9], [0, 2]] = np.nan, np.inf
+    got = ops.farthest_points(stack(parts, device), wanted, counts=counts)
+    for cloud, rows, start in zip(parts, got.split(wanted), np.cumsum([0, *counts])):
+        assert (rows - start).tolist() == farthest(cloud, len(rows))
+
+
+@pytest.mark.parametrize("is_lattice", [False, True])
+@pytest.mark.parametrize("count", [1, 5, 70])
+def test_neighbours(device, is_lattice, count):
+    counts, centre_counts = [1500, 2, 0, 70], [60, 3, 2, 9]
+    parts, centres = clouds(1, counts, is_lattice), clouds(2, centre_counts, is_lattice)
+    parts[0][3], centres[0][7] = np.nan, np.nan
+    inputs, sizes = (stack(parts, device), stack(centres, device)), dict(counts=counts, centre_counts=centre_counts)
+    got = zip(
+        *(
+            rows.tolist()
+            for rows in (ops.ball_query(*inputs, 2.0, count, **sizes), *ops.three_nearest(*inputs, **sizes))
+        )
+    )
+    for cloud, own_centres, start in zip(parts, centres, np.cumsum([0, *counts])):
+        for row, (near, distances, nearest) in zip(squares(own_centres, cloud), got):
+            hits = (start + np.flatnonzero(row < 4)).tolist() or [-1]
+            assert near == (hits + hits[:1] * count)[:count]
+            best = sorted((value, start + place) for place, value in enumerate(row) if value < np.inf)
+            assert list(zip(distances, nearest)) == [*best, *[(np.inf, -1)] * 3][:3]
+
+
+def test_voxel_query(device):
+    rng = np.random.default_rng(0)
+    grid = np.where(rng.random((2, 4, 9, 9)) < 0.4, rng.integers(0, 50, (2, 4, 9, 9)), -1).astype(np.int32)
+    (cloud, centres), cells = (
+        clouds(0, [50, 40], True),
+        rng.integers([0, -3, -3, -3], [2, 7, 12, 12], (40, 4), np.int32),
+    )
+    got = ops.voxel_query(*(torch.tensor(a, device=device) for a in (cloud, centres, cells, grid)), (1, 2, 3), 3.0, 6)
+    for rows, (sample, *cell), distances in zip(got.tolist(), cells, squares(centres, cloud)):
+        window = tuple(slice(max(at - reach, 0), max(at + reach + 1, 0)) for at, reach in zip(cell, (1, 2, 3)))
+        hits = [row for row in grid[sample][window].ravel() if row >= 0 and distances[row] <= 9] or [-1]
+        assert rows == (hits + hits[:1] * 6)[:6]
+
+
+def scene(seed, count=900, boxes=6):
+    """Points, boxes, and each point's place in each box as a share of its size. None is near a cell's side."""
+    rng = np.random.default_rng(seed)
+    cloud = rng.uniform(-3, 3, (2 * count, 3)).astype(np.float32)
+    boxes = rng.uniform([-2, -2, -1, 1, 1, 1, -4], [2, 2, 1, 5, 3, 3, 4], (boxes, 7)).astype(np.float32)
+    boxes[1, 0] = 99
+    offsets = cloud.astype(float) - boxes[:, None, :3]
+    turned = (offsets[..., 0] + 1j * offsets[..., 1]) * np.exp(-1j * boxes[:, 6:])
+    shares = np.stack([turned.real, turned.imag, offsets[..., 2]], -1) / boxes[:, None, 3:6] + 0.5
+    clear = np.flatnonzero((np.abs(shares * 6 - np.round(shares * 6)) > 2e-4).all((0, 2)))[:count]
+    return cloud[clear], boxes, shares[:, clear]
+
+
+def is_inside(shares):
+    return ((shares > 0) & (shares < 1)).all(-1)
+
+
+@pytest.mark.parametrize("reduce", ["max", "mean"])
+def test_roi_aware_pool(device, reduce):
+    cloud, boxes, shares = scene(0)
+    features = torch.randn(len(cloud), 5, device=device, requires_grad=True)
+    leaf, wanted = double(features), torch.zeros(len(boxes), 3, 2, 1, 5, dtype=torch.float64)
+    for box, *cell in np.ndindex(wanted.shape[:4]):
+        rows = np.flatnonzero(is_inside(shares[box]) & ((shares[box] * (3, 2, 1)).astype(int) == cell).all(1))[:7]
+        if len(rows):
+            wanted[(box, *cell)] = leaf[rows].amax(0) if reduce == "max" else leaf[rows].mean(0)
+    inputs = torch.tensor(cloud, device=device), features, torch.tensor(boxes, device=device)
+    assert_same_with_gradients(
+        ops.roi_aware_pool(*inputs, (3, 2, 1), reduce=reduce, max_points=7), wanted, [features], [leaf]
+    )
+
+
+def test_boxes_in_both_layouts(device):
+    cloud, boxes, shares = (np.stack(parts) for parts in zip(scene(1), scene(2)))
+    inside, features = is_inside(shares), torch.randn(2, 900, 4, device=device)
+    cloud, boxes = torch.tensor(cloud, device=device), torch.tensor(boxes, device=device)
+    first = np.where(inside.any(1), inside.argmax(1), -1)
+    assert ops.first_box(cloud, boxes).tolist() == first.tolist()
+    in_stack = ops.first_box(cloud.flatten(0, 1), boxes.flatten(0, 1)[:11], counts=[900, 900], box_counts=[6, 5])
+    assert in_stack.tolist() == [*first[0], *np.where((first[1] >= 0) & (first[1] < 5), first[1] + 6, -1)]
+    pooled, is_empty = ops.roi_point_pool(cloud, features, boxes, 40)
+    assert is_empty.tolist() == (~inside.any(2)).tolist()
+    for sample, box in np.ndindex(2, 6):
+        rows = np.flatnonzero(inside[sample, box])
+        assert torch.equal(pooled[sample, box], features[sample, np.resize(rows, 40).tolist()] * bool(len(rows)))
+
+
+def test_a_batch_is_its_samples_and_numpy_works(device):
+    cloud, centres = torch.rand(3, 200, 6, device=device)[..., ::2], torch.rand(3, 30, 3, device=device)
+    searches = [
+        lambda cloud, centres: ops.farthest_points(cloud, 9),
+        lambda cloud, centres: ops.ball_query(cloud, centres, 0.15, 4),
+        lambda cloud, centres: ops.three_nearest(cloud, centres)[1],
+    ]
+    for search in searches:
+        alone = [search(a.cpu().numpy(), b.cpu().numpy()).tolist() for a, b in zip(cloud, centres)]
+        assert search(cloud, centres).tolist() == alone
+        assert not len(search(cloud[:0], centres[:0]))
+
+
+def test_group_and_interpolate(device):
+    features, weights = (torch.randn(shape, device=device, requires_grad=True) for shape in [(2, 9, 4), (2, 5, 3)])
+    rows, leaves = torch.randint(-1, 9, (2, 5, 3), device=device).int(), [double(features), double(weights)]
+    chosen = (rows.cpu()[..., None] == torch.arange(9)).double()
+    assert_close(ops.group(features[1], rows[1]), chosen[1] @ leaves[0][1])
+    wanted = torch.einsum("bmkn,bnc,bmk->bmc", chosen, *leaves)
+    assert_same_with_gradients(ops.interpolate(features, rows, weights), wanted, [features, weights], leaves)
+
+
+def test_a_real_scan_gives_the_same_on_both_devices(gpu, scans):
+    scan = torch.tensor(np.load(scans / "waymo.npz")["pc"][:, :3].astype(np.float32))
+
+    def searched(cloud):
+        picks = ops.farthest_points(cloud, 2048)
+        centres = ops.group(cloud, picks)
+        return [picks, ops.ball_query(cloud, centres, 0.8, 16), *ops.three_nearest(centres, cloud)]
+
+    assert all(torch.equal(ours.cpu(), theirs) for ours, theirs in zip(searched(scan.to(gpu)), searched(scan)))
+
+
+def test_bad_input_is_refused(device):
+    cloud, ints = torch.rand(4, 3, device=device), torch.zeros(4, 4, dtype=torch.int32, device=device)
+    refusals = {
+        "counts: expected counts that add up to 4, got 9": lambda: ops.farthest_points(cloud, 1, counts=[9]),
+        "counts: expected counts from 0 up, got -1": lambda: ops.farthest_points(cloud, 1, counts=[5, -1]),
+        "centre_counts: expected 2 samples": lambda: ops.three_nearest(cloud, cloud, counts=[2, 2]),
+        "centres: expected 2 axes": lambda: ops.three_nearest(cloud, cloud[None]),
+        "points: expected at least one point": lambda: ops.farthest_points(cloud[:0], 1),
+        "radius: expected a number from 0 up, got NaN": lambda: ops.ball_query(cloud, cloud, np.nan, 1),
+        "count: expected an integer from 0": lambda: ops.ball_query(cloud, cloud, 1, -1),
+        "rows: expected values from -1 to 3, got 4": lambda: ops.group(cloud, ints + 4),
+        "grid: expected rows below 4, got 7": lambda: ops.voxel_query(
+            cloud, cloud, ints, ints[None, None] + 7, 1, 1, 1
+        ),
+        "cells: expected samples from 0 to below 1, got -2": lambda: ops.voxel_query(
+            cloud, cloud, ints - 2, ints[None, None], 1, 1, 1
+        ),
+        "features: expected a row for each": lambda: ops.roi_point_pool(cloud, cloud[1:], cloud.new_ones(1, 7), 1),
+    }
+    for message, call in refusals.items():
+        with pytest.raises(ValueError, match=message):
+            call()
+    with pytest.raises(TypeError, match="points: expected float32, got float64"):
+        ops.farthest_points(cloud.double(), 1)
