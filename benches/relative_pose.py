@@ -1,4 +1,4 @@
-"""Accuracy and time beside PoseLib, on one thread. Usage: relative_pose.py PAIRS.npz [SEEDS]"""
+"""Accuracy and time beside PoseLib, on one thread and on a GPU if there is one. Usage: relative_pose.py PAIRS.npz [SEEDS]"""
 
 import sys
 import time
@@ -6,6 +6,8 @@ import time
 import keel3d
 import numpy as np
 import poselib
+import torch
+from timing import DEVICE, report
 
 
 def cross_matrix(t):
@@ -52,25 +54,55 @@ def degrees_off(R, t, true_R, true_t):
     return np.degrees(np.arccos(np.clip(min(cosines), -1, 1)))
 
 
+def on_gpu(pairs, seed):
+    """The poses from one call, and each one's share of its time."""
+    x1, x2, K1, K2 = zip(*pairs)
+    x1, x2 = ([torch.tensor(points, device="cuda") for points in side] for side in (x1, x2))
+    for _ in ("to load the kernels", "to time"):
+        began = time.perf_counter()
+        poses = keel3d.relative_poses(x1, x2, K1, K2, threshold=1.0, seed=seed)
+        torch.cuda.synchronize()
+    spent = (time.perf_counter() - began) / len(poses)
+    return [(pose.R.cpu().numpy(), pose.t.cpu().numpy(), pose.success, spent) for pose in poses]
+
+
+def one_by_one(estimate):
+    def timed(pairs, seed):
+        for inputs in pairs:
+            began = time.process_time()
+            yield (*estimate(*inputs, seed), time.process_time() - began)
+
+    return timed
+
+
+def time_the_drop_in(data):
+    keel3d.compat.install(only=["essential_matrix"])
+    from essential_matrix import computeP
+
+    pair = np.argmax(np.diff(data["offsets"]) >= 1000)
+    rows = data["offsets"][pair] + np.arange(1000)
+    x1, x2 = (
+        torch.tensor((data[x][rows] - data[K][pair, :2, 2]) / data[K][pair].diagonal()[:2], device=DEVICE)
+        for x, K in (("x1", "K1"), ("x2", "K2"))
+    )
+    report("computeP_1000_matches", lambda: computeP(x1, x2, 1000, 1000, 5, 1e-4))
+
+
 def main(path, seeds="5"):
     print("true E found, %:", solver_hit_rates())
-    data, rows = dict(np.load(path)), {"PoseLib": [], "keel3d": []}
+    methods = {"PoseLib": one_by_one(with_poselib), "keel3d": one_by_one(with_keel3d)}
+    if DEVICE == "cuda":
+        methods["keel3d, one GPU batch"] = on_gpu
+    data, rows = dict(np.load(path)), {name: [] for name in methods}
+    time_the_drop_in(data)
     for seed in range(int(seeds)):
-        for pair, (start, end) in enumerate(zip(data["offsets"], data["offsets"][1:])):
+        pairs = []
+        for start, end, *cameras in zip(data["offsets"], data["offsets"][1:], data["K1"], data["K2"]):
             order = start + np.random.default_rng(seed).permutation(end - start)
-            inputs = (
-                data["x1"][order].astype(float),
-                data["x2"][order].astype(float),
-                data["K1"][pair],
-                data["K2"][pair],
-            )
-            for name, estimate in (("PoseLib", with_poselib), ("keel3d", with_keel3d)):
-                began = time.process_time()
-                R, t, success = estimate(*inputs, seed)
-                spent = time.process_time() - began
-                rows[name].append(
-                    (degrees_off(R, t, data["R"][pair], data["t"][pair]) if success else 180, spent * 1e3)
-                )
+            pairs.append((data["x1"][order].astype(float), data["x2"][order].astype(float), *cameras))
+        for name, method in methods.items():
+            for (R, t, success, spent), *truth in zip(method(pairs, seed), data["R"], data["t"]):
+                rows[name].append((degrees_off(R, t, *truth) if success else 180, spent * 1e3))
     print("| Method | AUC 1° | AUC 5° | AUC 10° | Median, ms | Mean, ms |\n|---|--:|--:|--:|--:|--:|")
     for name, results in rows.items():
         errors, times = np.transpose(results)
@@ -79,7 +111,7 @@ def main(path, seeds="5"):
             np.median(times),
             times.mean(),
         ]
-        print(f"| {name} | {' | '.join(f'{figure:.1f}' for figure in figures)} |")
+        print(f"| {name} | {' | '.join(f'{figure:.3g}' for figure in figures)} |")
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ def test_the_wheel_has_every_tier_and_needs_only_driver_520():
     assert {tier for _, tier, _ in MODULES} == {60, 75, 80}
     assert {re.search(rb"\.version (\S+)", ptx)[1] for _, _, ptx in MODULES} == {b"7.8"}
     for name, tier, ptx in MODULES:
-        uses_tensor_cores = ("-F16-" in name and tier >= 75) or (("-BF16-" in name or "-TF32-" in name) and tier >= 80)
+        uses_tensor_cores = ("-F16" in name and tier >= 75) or (("-BF16" in name or "-TF32-" in name) and tier >= 80)
         assert (b"mma.sync" in ptx) == uses_tensor_cores, name
 
 

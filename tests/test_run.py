@@ -10,7 +10,7 @@ import pytest
 from helpers import output_of, plain_environment, python
 
 RUN = ("-m", "keel3d", "run")
-LINE = "keel3d: replacing spconv, cumm, essential_matrix, OpenPCDet's ops, KITTI's evaluators, BEVDepth's pooling\n"
+LINE = "keel3d: replacing spconv, cumm, tinycudann, essential_matrix, OpenPCDet's ops, KITTI's evaluators, BEVDepth's pooling\n"
 PROBE = "import spconv; print(spconv.__version__)"
 POSIX = pytest.mark.skipif(os.name != "posix", reason="needs signals and a shell")
 
@@ -45,7 +45,7 @@ def test_the_drop_in_wins_over_a_broken_original(project, program):
 
 def test_skip_leaves_the_original(project):
     done = python(*RUN, "--skip=spconv", "train.py", cwd=project)
-    assert done.returncode == 1 and "undefined symbol" in done.stderr and "replacing essential_matrix" in done.stderr
+    assert done.returncode == 1 and "undefined symbol" in done.stderr and "replacing tinycudann" in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_skip_leaves_the_original(project):
         (
             ["--only", "spconf", "x.py"],
             2,
-            "--only: expected names among spconv, pcdet, kitti, bevdepth, essential_matrix, got 'spconf'",
+            "--only: expected names among spconv, pcdet, kitti, bevdepth, tinycudann, essential_matrix, got 'spconf'",
         ),
         (["--onyl", "x.py"], 2, "unrecognized arguments"),
         (["no-such-command"], 127, "no-such-command: no such script or command"),

@@ -75,3 +75,10 @@ def shape_of(argument: str, array: Any) -> tuple[int, ...]:
     if not hasattr(array, "shape"):
         raise TypeError(f"{argument}: expected a torch tensor or a NumPy array, got {type(array).__name__}")
     return tuple(array.shape)
+
+
+def choice(argument: str, value: Any, names: Sequence[str]) -> int:
+    """The place of `value` among `names`."""
+    if not isinstance(value, str) or value not in names:
+        raise ValueError(f"{argument}: expected one of {', '.join(names)}, got {value!r}")
+    return names.index(value)

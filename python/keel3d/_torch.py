@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import warnings
+from typing import ContextManager
+
 import torch
 
 
@@ -31,3 +35,24 @@ def can_wait(tensor: torch.Tensor) -> bool:
     if is_compiling():
         return False
     return not (tensor.is_cuda and getattr(torch.cuda, "is_current_stream_capturing", bool)())
+
+
+def without_autocast(tensor: torch.Tensor) -> ContextManager[object]:
+    if autocast_dtype(tensor) is None:
+        return contextlib.nullcontext()
+    return (
+        torch.autocast(tensor.device.type, enabled=False)
+        if hasattr(torch, "autocast")
+        else torch.cuda.amp.autocast(False)
+    )
+
+
+def refuse_if_deterministic(what: str) -> None:
+    """As torch's own ops do."""
+    if torch.are_deterministic_algorithms_enabled():
+        message = (
+            f"{what} does not have a deterministic implementation, but you set torch.use_deterministic_algorithms(True)"
+        )
+        if not getattr(torch, "is_deterministic_algorithms_warn_only_enabled", bool)():
+            raise RuntimeError(message)
+        warnings.warn(message, stacklevel=2)

@@ -121,10 +121,7 @@ fn view_tensor(torch: &Torch, argument: &'static str, tensor: &Bound<PyAny>) -> 
     if !layout.is(&torch.strided) {
         return Err(to_python(Error::dtype(argument, "a dense tensor", format!("one with layout {layout}"))));
     }
-    let their_dtype = tensor.getattr(intern!(py, "dtype"))?;
-    let Some(&(dtype, _)) = torch.dtypes.iter().find(|(_, theirs)| their_dtype.is(theirs)) else {
-        return Err(unsupported(argument, &their_dtype));
-    };
+    let dtype = dtype(argument, &tensor.getattr(intern!(py, "dtype"))?)?;
     let device = if tensor.getattr(intern!(py, "is_cuda"))?.is_truthy()? {
         Device::Cuda(tensor.call_method0(intern!(py, "get_device"))?.extract()?)
     } else {
@@ -160,6 +157,13 @@ fn view_ndarray(argument: &'static str, array: &Bound<PyAny>) -> PyResult<Array>
 
 pub fn view(argument: &'static str, object: &Bound<PyAny>) -> PyResult<Array> {
     Library::of(argument, object)?.view(argument, object)
+}
+
+/// One of torch's types.
+pub fn dtype(argument: &'static str, object: &Bound<PyAny>) -> PyResult<DType> {
+    let known =
+        Torch::if_imported(object.py())?.and_then(|torch| torch.dtypes.iter().find(|(_, theirs)| object.is(theirs)));
+    known.map(|&(dtype, _)| dtype).ok_or_else(|| unsupported(argument, object))
 }
 
 /// A tensor for an op to write to.

@@ -4,6 +4,7 @@ mod arrays;
 mod boxes;
 mod doctor;
 mod error;
+mod fields;
 mod kitti;
 mod points;
 mod pooling;
@@ -36,6 +37,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(session::thread_count, module)?)?;
     boxes::register(module)?;
     doctor::register(module)?;
+    fields::register(module)?;
     kitti::register(module)?;
     points::register(module)?;
     pooling::register(module)?;

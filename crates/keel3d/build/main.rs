@@ -19,6 +19,7 @@ const SOURCES: &[(&str, &[u32])] = &[
     ("gpu/sort", &[60]),
     ("boxes/gpu/nms", &[60]),
     ("boxes/gpu/overlaps", &[60]),
+    ("fields/gpu/basis", &[60]),
     ("points/gpu/in_boxes", &[60]),
     ("points/gpu/neighbours", &[60]),
     ("points/gpu/sampling", &[60, 80]),
@@ -40,6 +41,26 @@ struct Unit {
     defines: Vec<String>,
 }
 
+/// `fields/gpu` asks for these by name.
+fn field_units() -> Vec<Unit> {
+    let mut units = Vec::new();
+    for (dims, features) in (2..=4).flat_map(|dims| [1, 2, 4, 8].map(|features| (dims, features))) {
+        units.extend([false, true].map(|directed| Unit {
+            name: format!("fields/grid-{dims}-{features}-{directed}"),
+            tier: 60,
+            source: "fields/gpu/grid",
+            defines: vec![format!("DIMS={dims}"), format!("FEATURES={features}"), format!("DIRECTED={directed}")],
+        }));
+    }
+    units.extend([("F16", 75), ("F16", 80), ("BF16", 80)].map(|(element, tier)| Unit {
+        name: format!("fields/mlp-{element}"),
+        tier,
+        source: "fields/gpu/mlp",
+        defines: vec![format!("ELEMENT={}", element.to_lowercase())],
+    }));
+    units
+}
+
 fn units() -> Vec<Unit> {
     let plain = SOURCES.iter().flat_map(|&(source, tiers)| {
         tiers.iter().map(move |&tier| Unit { name: source.replace("gpu/", ""), tier, source, defines: vec![] })
@@ -50,7 +71,7 @@ fn units() -> Vec<Unit> {
         source: variant.source(),
         defines: variant.defines(),
     });
-    plain.chain(tiled).collect()
+    plain.chain(tiled).chain(field_units()).collect()
 }
 
 /// Returns the Rust expression for the module.

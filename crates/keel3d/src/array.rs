@@ -39,6 +39,10 @@ impl DType {
         }
     }
 
+    pub(crate) fn floating(self, argument: &'static str) -> Result<Self> {
+        if Self::FLOATS.contains(&self) { Ok(self) } else { Err(Error::dtype(argument, "a float type", self.name())) }
+    }
+
     /// The name that NumPy and torch use.
     pub fn name(self) -> &'static str {
         match self {

@@ -23,6 +23,8 @@ mod array;
 pub mod boxes;
 mod context;
 mod error;
+#[doc(hidden)]
+pub mod fields;
 mod gpu;
 #[doc(hidden)]
 pub mod kitti;

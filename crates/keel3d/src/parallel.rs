@@ -1,4 +1,4 @@
-//! CPU threads that survive `fork`.
+//! SIMD, and CPU threads that survive `fork`.
 //!
 //! rayon's global pool hangs in a forked child, whose copy has no threads. Each calling thread therefore keeps its
 //! own pool, with no lock that a fork could copy while held, and replaces it when the process id changes.
@@ -76,4 +76,12 @@ pub(crate) fn for_each_row<T: Send>(
     for_each_chunk(threads, values, width.saturating_mul(rows_in_a_task), |(): &mut (), task, rows| {
         rows.chunks_mut(width).zip(task * rows_in_a_task..).for_each(|(row, index)| work(index, row));
     });
+}
+
+/// Runs `work` compiled for the best SIMD that the processor has. It must be marked `#[inline(always)]`.
+///
+/// The `FnOnce` bound matters: pulp calls a closure of another kind through a shim that is not inlined.
+#[inline(always)]
+pub(crate) fn with_simd<T>(work: impl FnOnce() -> T) -> T {
+    pulp::Arch::new().dispatch(work)
 }

@@ -20,6 +20,7 @@ DROP_INS: dict[str, tuple[str, ...]] = {
     "pcdet": (),
     "kitti": (),
     "bevdepth": (),
+    "tinycudann": ("tinycudann",),
     "essential_matrix": ("essential_matrix",),
 }
 _TITLES = {"pcdet": "OpenPCDet's ops", "kitti": "KITTI's evaluators", "bevdepth": "BEVDepth's pooling"}

@@ -11,7 +11,7 @@ constexpr int WARP = 32;
 constexpr u32 ALL_LANES = 0xffffffff;
 
 #define DEVICE __device__ __forceinline__
-#define KERNEL_OF(THREADS) extern "C" __global__ void __launch_bounds__(THREADS)
+#define KERNEL_OF(...) extern "C" __global__ void __launch_bounds__(__VA_ARGS__)
 #define KERNEL KERNEL_OF(BLOCK)
 
 DEVICE u64 thread_index() { return u64(blockIdx.x) * BLOCK + threadIdx.x; }

@@ -64,7 +64,7 @@ fn tier(gpu: &Gpu) -> Result<u32> {
 
 /// A kernel, after its module's name. It comes from the highest tier of that module that the GPU may run.
 #[derive(Clone, Copy)]
-pub(crate) struct Kernel(pub &'static str, pub &'static CStr);
+pub(crate) struct Kernel<'a>(pub &'a str, pub &'static CStr);
 
 /// Its address.
 impl Param for Array {}

@@ -8,19 +8,24 @@ const PACK: Kernel = Kernel("pack", c"pack");
 impl Queue<'_> {
     /// The array in row-major order; a copy only if it is not so already.
     pub(crate) fn contiguous(&self, array: &Array) -> Result<Array> {
-        self.pack(array, array.dtype().size())
+        self.pack(array, array.dtype().size(), 1)
+    }
+
+    /// The array in row-major order, from an address that suits 16-byte loads.
+    pub(crate) fn aligned(&self, array: &Array) -> Result<Array> {
+        self.pack(array, 16, 1)
     }
 
     /// The array in row-major order, with its last axis padded with zeros to whole, aligned 16-byte chunks.
     pub(crate) fn chunked(&self, array: &Array) -> Result<Array> {
-        self.pack(array, 16)
+        self.pack(array, 16, 16 / array.dtype().size())
     }
 
     /// Takes elements of two or four bytes.
-    fn pack(&self, array: &Array, alignment: usize) -> Result<Array> {
+    fn pack(&self, array: &Array, alignment: usize, row_multiple: usize) -> Result<Array> {
         let (rank, element) = (array.shape().len(), array.dtype().size());
         let width = array.shape()[rank - 1];
-        let padded = width.next_multiple_of(alignment / element);
+        let padded = width.next_multiple_of(row_multiple);
         if padded == width && array.address().is_multiple_of(alignment) && array.is_contiguous() {
             return Ok(array.clone());
         }

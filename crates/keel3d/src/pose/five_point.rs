@@ -8,8 +8,9 @@
 use nalgebra::Matrix3;
 
 use super::Match;
-use super::lanes::{LANES, Lanes, ONE, ZERO, each, with_simd};
+use super::lanes::{LANES, Lanes, ONE, ZERO, each};
 use super::roots::{self, gathered};
+use crate::parallel::with_simd;
 
 /// Powers of x, y and z.
 type Monomial = [u8; 3];

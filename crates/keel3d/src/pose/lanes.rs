@@ -75,11 +75,3 @@ impl Neg for Lanes {
         Self::of(|lane| -self.0[lane])
     }
 }
-
-/// Runs `work` compiled for the best SIMD that the processor has. It must be marked `#[inline(always)]`.
-///
-/// The `FnOnce` bound matters: pulp calls a closure of another kind through a shim that is not inlined.
-#[inline(always)]
-pub(super) fn with_simd<T>(work: impl FnOnce() -> T) -> T {
-    pulp::Arch::new().dispatch(work)
-}

@@ -4,9 +4,9 @@ use bytemuck::{Pod, Zeroable};
 use nalgebra::{Matrix3, Matrix5, Vector5};
 
 use super::Match;
-use super::lanes::with_simd;
 use super::motion::Motion;
 use super::scoring::{Matches, residual};
+use crate::parallel::with_simd;
 
 #[derive(Default)]
 struct NormalEquations {

@@ -5,8 +5,9 @@ use std::ops::Range;
 use nalgebra::Matrix3;
 
 use super::Match;
-use super::lanes::{LANES, with_simd};
+use super::lanes::LANES;
 use super::motion::Motion;
+use crate::parallel::with_simd;
 
 /// Matches, and the error that makes one an outlier.
 pub(super) struct Matches {

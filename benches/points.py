@@ -1,0 +1,30 @@
+"""PV-RCNN's keypoint sampling and grouping on a real scan, through pointnet2_stack_cuda."""
+
+import numpy as np
+import pointnet2_stack_cuda as ops
+import torch
+from timing import DEVICE, SCANS, report
+
+KEYPOINTS, NEIGHBOURS = 4096, 16
+
+for name, scan in [
+    ("kitti", np.fromfile(SCANS / "kitti_000008.bin", np.float32).reshape(-1, 4)),
+    ("waymo", np.load(SCANS / "waymo.npz")["pc"]),
+]:
+    xyz = torch.from_numpy(scan[:, :3].copy()).float().to(DEVICE)
+    picked = torch.zeros(1, KEYPOINTS, dtype=torch.int32, device=DEVICE)
+    report(
+        f"farthest_points_{name}",
+        lambda: ops.farthest_point_sampling_wrapper(
+            1, len(xyz), KEYPOINTS, xyz[None], xyz.new_full((1, len(xyz)), 1e10), picked
+        ),
+        points=len(xyz),
+    )
+    centres = xyz[picked[0].long()]
+    counts = [picked.new_tensor([n]) for n in (KEYPOINTS, len(xyz))]
+    report(
+        f"ball_query_{name}",
+        lambda: ops.ball_query_wrapper(
+            1, KEYPOINTS, 0.8, NEIGHBOURS, centres, counts[0], xyz, counts[1], picked.new_zeros(KEYPOINTS, NEIGHBOURS)
+        ),
+    )

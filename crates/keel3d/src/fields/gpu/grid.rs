@@ -1,0 +1,104 @@
+//! Launches `grid.cu`.
+
+use std::ffi::CStr;
+
+use crate::fields::grid::{Grid, Interpolation, Level, MOST_LEVELS};
+use crate::gpu::{BLOCK, Kernel, Param, Queue};
+use crate::{Array, DType, Result, Target};
+
+fn tune(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap())
+}
+
+/// A kernel reads the fields up to the levels.
+#[repr(C)]
+struct GridView {
+    x: usize,
+    direction: usize,
+    points: u32,
+    level_count: u32,
+    /// Output columns in a group of levels: 8 or 16.
+    group_width: u32,
+    interpolation: Interpolation,
+    levels: [Level; MOST_LEVELS],
+    module: String,
+    memory: (Array, Option<Array>),
+}
+
+impl Param for GridView {}
+
+impl GridView {
+    fn of(queue: &Queue, grid: &Grid, x: &Array, direction: Option<&Array>, group_width: usize) -> Result<Self> {
+        let memory = (queue.contiguous(x)?, direction.map(|direction| queue.contiguous(direction)).transpose()?);
+        let mut levels = [Level::default(); MOST_LEVELS];
+        levels[..grid.levels.len()].copy_from_slice(&grid.levels);
+        Ok(Self {
+            x: memory.0.address(),
+            direction: memory.1.as_ref().map_or(0, Array::address),
+            points: x.shape()[0] as u32,
+            level_count: grid.levels.len() as u32,
+            group_width: group_width as u32,
+            interpolation: grid.interpolation,
+            levels,
+            module: format!("fields/grid-{}-{}-{}", grid.dims, grid.features, direction.is_some()),
+            memory,
+        })
+    }
+
+    fn kernel(&self, name: &'static CStr) -> Kernel<'_> {
+        Kernel(&self.module, name)
+    }
+}
+
+pub fn gather(
+    queue: &Queue,
+    grid: &Grid,
+    x: &Array,
+    direction: Option<&Array>,
+    table: &Array,
+    dtype: DType,
+) -> Result<Array> {
+    let group_width = tune("T_GATHER", 16);
+    let (view, table) = (GridView::of(queue, grid, x, direction, group_width)?, queue.aligned(table)?);
+    let out = queue.empty(dtype, &[x.shape()[0], grid.width()])?;
+    let blocks = x.shape()[0].div_ceil(BLOCK as usize / 2) * grid.width().div_ceil(group_width);
+    // SAFETY: an entry is reduced to its level's size whatever x holds, and tiles are clipped to the output.
+    unsafe { queue.launch(view.kernel(c"gather"), blocks, BLOCK, &[&view, &table, &table.dtype(), &dtype, &out]) }?;
+    Ok(out)
+}
+
+pub fn scatter(
+    queue: &Queue,
+    grid: &Grid,
+    x: &Array,
+    direction: Option<&Array>,
+    grad: &Array,
+    scale: f32,
+    out: &Target,
+) -> Result<()> {
+    let group_width = tune("T_SCATTER", 16);
+    let (view, grad) = (GridView::of(queue, grid, x, direction, group_width)?, queue.contiguous(grad)?);
+    let blocks = x.shape()[0].div_ceil(BLOCK as usize) * grid.width().div_ceil(group_width);
+    // SAFETY: an entry is reduced to its level's size whatever x holds, and tiles are clipped to the gradient.
+    unsafe { queue.launch(view.kernel(c"scatter"), blocks, BLOCK, &[&view, &grad, &grad.dtype(), &scale, out.array()]) }
+}
+
+pub fn slopes(
+    queue: &Queue,
+    grid: &Grid,
+    x: &Array,
+    direction: Option<&Array>,
+    table: &Array,
+    grad: &Array,
+    scale: f32,
+) -> Result<Array> {
+    let group_width = tune("T_GATHER", 16);
+    let (view, out) = (GridView::of(queue, grid, x, direction, group_width)?, queue.empty(DType::F32, x.shape())?);
+    let (table, grad) = (queue.aligned(table)?, queue.contiguous(grad)?);
+    for first_column in (0..grid.width() as u32).step_by(group_width) {
+        let params: &[&dyn Param] = &[&view, &first_column, &table, &table.dtype(), &grad, &grad.dtype(), &scale, &out];
+        // SAFETY: an entry is reduced to its level's size whatever x holds, and a pair of lanes writes one row.
+        unsafe { queue.for_each(view.kernel(c"add_slopes"), 2 * x.shape()[0], params) }?;
+    }
+    Ok(out)
+}
