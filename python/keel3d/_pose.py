@@ -8,6 +8,7 @@ from typing import Any, Sequence
 
 from . import _core
 from ._arguments import integer, number, positive, within
+from ._dispatch import outside_graphs
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +113,7 @@ def _search(
     return _core.relative_poses(place_of(model), pairs, *options)
 
 
+@outside_graphs
 def relative_pose(
     x1: Any,
     x2: Any,
@@ -138,6 +140,7 @@ def relative_pose(
     return as_pose(x1, _search(x1, [_pair(x1, x2, K1, K2, threshold, "")], seed, confidence, max_samples)[0])
 
 
+@outside_graphs
 def relative_poses(
     x1: Sequence[Any],
     x2: Sequence[Any],
@@ -168,6 +171,7 @@ def relative_poses(
     return [as_pose(model, found) for model, found in zip(x1, results)]
 
 
+@outside_graphs
 def five_point(x1: Any, x2: Any) -> Any:
     """The essential matrices through five matches, [5, 2] each in normalised coordinates.
 

@@ -8,6 +8,8 @@ from typing import ContextManager
 
 import torch
 
+from ._dispatch import is_compiling
+
 
 def autocast_dtype(tensor: torch.Tensor) -> torch.dtype | None:
     """The type that autocast wants matrix products on the tensor's device to have, if it is on."""
@@ -24,10 +26,6 @@ def autocast_dtype(tensor: torch.Tensor) -> torch.dtype | None:
 def check_tensor(argument: str, value: object) -> None:
     if not isinstance(value, torch.Tensor):
         raise TypeError(f"{argument}: expected a torch tensor, got {type(value).__name__}")
-
-
-def is_compiling() -> bool:
-    return hasattr(torch, "compiler") and hasattr(torch.compiler, "is_compiling") and torch.compiler.is_compiling()
 
 
 def can_wait(tensor: torch.Tensor) -> bool:

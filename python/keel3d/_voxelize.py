@@ -5,6 +5,7 @@ from typing import Any, Sequence
 
 from . import _core
 from ._arguments import floats, integer
+from ._dispatch import outside_graphs
 
 _NO_LIMIT = 2**31
 
@@ -32,6 +33,7 @@ def make_voxelizer(voxel_size: Any, bounds: Any, max_points: int, max_voxels: in
     )
 
 
+@outside_graphs
 def voxelize(
     points: Any, voxel_size: Sequence[float], bounds: Sequence[float], *, max_points: int, max_voxels: int | None = None
 ) -> Voxels:

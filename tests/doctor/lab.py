@@ -1,6 +1,7 @@
 """A small real environment to break: a venv, libraries that gcc builds, and the real loader to ask."""
 
 import base64
+import ctypes.util
 import hashlib
 import json
 import os
@@ -138,6 +139,9 @@ class Lab:
         self.cwd = folder / "work"
         self.cwd.mkdir()
         self.variables = dict(HOME=folder / "home", PATH="/usr/bin:/bin")
+        # Without a stand-in, the real GPU must not be judged against made-up binaries.
+        if ctypes.util.find_library("cuda"):
+            self.variables["CUDA_VISIBLE_DEVICES"] = ""
 
     def record(self, name, version, files=(), requires=(), tag="py3-none-linux_x86_64"):
         """Notes files as pip would have."""
@@ -188,6 +192,7 @@ class Lab:
         if name != "libcuda.so.1":
             (folder / "libcuda.so.1").symlink_to(name)
         self.variables["LD_LIBRARY_PATH"] = folder
+        self.variables.pop("CUDA_VISIBLE_DEVICES", None)
 
     def nvcc(self, release):
         nvcc = write(
@@ -207,7 +212,11 @@ class Lab:
         return (done.stderr.strip().splitlines() or [f"status {done.returncode}"])[-1] if done.returncode else ""
 
     def doctor(self, *arguments):
-        return answer("doctor", "--python", self.python, *arguments, cwd=self.cwd, **self.variables)["findings"]
+        findings = answer("doctor", "--python", self.python, *arguments, cwd=self.cwd, **self.variables)["findings"]
+        # This machine's own toolkit is no part of the case.
+        return [
+            finding for finding in findings if "The compiler is /usr/local/cuda/bin/nvcc" not in finding["evidence"]
+        ]
 
     def first(self, expected, *arguments):
         """The first finding, which must be `expected`."""

@@ -160,6 +160,23 @@ def test_a_whole_field(device, dtype, tolerance):
     assert_same_with_gradients(field(x), oracle(*doubles), leaves, doubles, tolerance)
 
 
+@pytest.mark.parametrize(
+    ("levels", "width", "hidden_layers"), [(16, 64, 1), (15, 64, 2), (32, 64, 2), (5, 16, 1), (8, 64, 1)]
+)
+def test_shapes_that_have_their_own_kernels(device, levels, width, hidden_layers):
+    mlp = fields.MLP(2 * levels, 16 if levels % 2 else 3, width=width, hidden_layers=hidden_layers, dtype=torch.float16)
+    grid = fields.HashGrid(3, levels=levels, log2_size=9, base_resolution=3, growth=1.2, dtype=torch.float16)
+    field, x = randomised(fields.Field(grid, mlp), device), along_rays(517, 3).to(device).requires_grad_()
+    assert_mlp_is_right(
+        device, torch.float16, 517, mlp.inputs, mlp.outputs, width, hidden_layers, output_activation="sigmoid"
+    )
+    if x.is_cuda:
+        assert_same_with_gradients(field(x), mlp(grid(x)), [x, *field.parameters()], [x, *field.parameters()], 2e-3)
+        with torch.no_grad():
+            # So few rows read the float32 table.
+            assert torch.equal(field(x)[:2], field(x[:2]))
+
+
 def test_second_derivatives_of_a_field_applied_to_its_own_output(device):
     (field, oracle), x = field_and_oracle(device, torch.float16), along_rays(100, 3).to(device)
     table, doubles = field.encoding.table, [double(parameter) for parameter in field.parameters()]

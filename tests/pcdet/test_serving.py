@@ -74,6 +74,14 @@ def test_shims_fill_in_only_what_is_missing(tmp_path):
     assert "No module named 'av2'" in run(tmp_path, "import pcdet, av2").stderr
 
 
+def test_argoverse_helpers_import_though_they_cannot_be_scripted(tmp_path):
+    helper = "import torch, kornia.geometry.conversions as C\n@torch.jit.script\ndef turn(x):\n    return C.turn(x)\n"
+    files = {**UNBUILT, "pcdet/argo2_utils/so3.py": helper}
+    # A stand-in, as the newest torch has no TorchScript.
+    program = "import torch; torch.jit.script = int; import pcdet.argo2_utils.so3; print(torch.jit.script is int)"
+    assert printed(tmp_path, program, files) == ["True"]
+
+
 class MakesAFolder:
     def __init__(self, path):
         self.path = str(path)

@@ -96,15 +96,31 @@ fn grid_slopes(x: Arg, direction: Option<Arg>, table: Arg, grad: Arg, grid: Grid
 }
 
 #[pyfunction]
-fn mlp_is_fused(place: Arg, mlp: MlpTuple, dtype: Arg) -> PyResult<bool> {
-    let (mlp, dtype) = (mlp_of(mlp)?, arrays::dtype("dtype", dtype)?);
-    run("x", place, |context, _| Ok(mlp.is_fused(context, dtype)))
+fn mlp_is_fused(ordinal: usize, mlp: MlpTuple, dtype: Arg) -> PyResult<bool> {
+    mlp_of(mlp)?.is_fused(ordinal, arrays::dtype("dtype", dtype)?).map_err(to_python)
 }
 
 #[pyfunction]
 fn mlp_forward(x: Arg, weights: Arg, mlp: MlpTuple, dtype: Arg) -> PyResult<Object> {
     let (mlp, weights, dtype) = (mlp_of(mlp)?, view("weights", weights)?, arrays::dtype("dtype", dtype)?);
     Ok(object(x.py(), &run("x", x, |context, x| mlp.forward(context, &x, &weights, dtype))?))
+}
+
+#[pyfunction]
+fn field_forward(
+    x: Arg,
+    table: Arg,
+    weights: Arg,
+    grid: GridTuple,
+    mlp: MlpTuple,
+    dtype: Arg,
+    keeps_features: bool,
+) -> PyResult<(Object, Option<Object>)> {
+    let (grid, mlp, dtype) = (grid_of(grid)?, mlp_of(mlp)?, arrays::dtype("dtype", dtype)?);
+    let (table, weights) = (view("table", table)?, view("weights", weights)?);
+    let (out, features) =
+        run("x", x, |context, x| mlp.forward_after(context, &grid, [&x, &table, &weights], dtype, keeps_features))?;
+    Ok((object(x.py(), &out), features.map(|array| object(x.py(), &array))))
 }
 
 #[pyfunction]
@@ -137,6 +153,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(grid_slopes, module)?)?;
     module.add_function(wrap_pyfunction!(mlp_is_fused, module)?)?;
     module.add_function(wrap_pyfunction!(mlp_forward, module)?)?;
+    module.add_function(wrap_pyfunction!(field_forward, module)?)?;
     module.add_function(wrap_pyfunction!(mlp_backward, module)?)?;
     module.add_function(wrap_pyfunction!(uniform_draws, module)?)
 }

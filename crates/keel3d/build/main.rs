@@ -1,5 +1,7 @@
 //! Compiles every kernel to PTX, for every tier, and embeds it. The build machine's GPU plays no part.
 
+#[path = "../src/fields/gpu/variants.rs"]
+mod field_variants;
 mod nvrtc;
 #[allow(dead_code, reason = "the launch code uses the rest")]
 #[path = "../src/sparse/gpu/variants.rs"]
@@ -41,23 +43,39 @@ struct Unit {
     defines: Vec<String>,
 }
 
-/// `fields/gpu` asks for these by name.
 fn field_units() -> Vec<Unit> {
+    use field_variants::{FIXED_SHAPES, FIXED_TIER, FUSED_GRID, grid_module, mlp_module};
+
+    let of_grid = |[dims, features]: [usize; 2], is_directed| {
+        vec![format!("DIMS={dims}"), format!("FEATURES={features}"), format!("DIRECTED={is_directed}")]
+    };
     let mut units = Vec::new();
-    for (dims, features) in (2..=4).flat_map(|dims| [1, 2, 4, 8].map(|features| (dims, features))) {
-        units.extend([false, true].map(|directed| Unit {
-            name: format!("fields/grid-{dims}-{features}-{directed}"),
-            tier: 60,
-            source: "fields/gpu/grid",
-            defines: vec![format!("DIMS={dims}"), format!("FEATURES={features}"), format!("DIRECTED={directed}")],
-        }));
+    for grid in (2..=4).flat_map(|dims| [1, 2, 4, 8].map(|features| [dims, features])) {
+        for is_directed in [false, true] {
+            units.push(Unit {
+                name: grid_module(grid, is_directed),
+                tier: 60,
+                source: "fields/gpu/grid",
+                defines: of_grid(grid, is_directed),
+            });
+        }
     }
-    units.extend([("F16", 75), ("F16", 80), ("BF16", 80)].map(|(element, tier)| Unit {
-        name: format!("fields/mlp-{element}"),
-        tier,
-        source: "fields/gpu/mlp",
-        defines: vec![format!("ELEMENT={}", element.to_lowercase())],
-    }));
+    for (element, tier) in [("F16", 75), ("F16", 80), ("BF16", 80)] {
+        let defines = vec![format!("ELEMENT={}", element.to_lowercase())];
+        units.push(Unit { name: mlp_module("mlp", element, None), tier, source: "fields/gpu/mlp", defines });
+    }
+    for shape in FIXED_SHAPES {
+        let mut defines = of_grid(FUSED_GRID, false);
+        defines.extend(["ELEMENT=f16".into(), format!("FIXED_SHAPE={}", shape.map(|size| size.to_string()).join(","))]);
+        for (name, source) in [("mlp", "fields/gpu/mlp"), ("field", "fields/gpu/field")] {
+            units.push(Unit {
+                name: mlp_module(name, "F16", Some(shape)),
+                tier: FIXED_TIER,
+                source,
+                defines: defines.clone(),
+            });
+        }
+    }
     units
 }
 

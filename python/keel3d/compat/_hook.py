@@ -12,7 +12,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import ModuleType, TracebackType
-    from typing import Any, Iterable, Sequence
+    from typing import Any, Callable, Iterable, Sequence
 
 # Each drop-in, and the top-level modules that it serves. spconv and cumm work only with each other's kind.
 DROP_INS: dict[str, tuple[str, ...]] = {
@@ -67,19 +67,26 @@ def _usual_spec(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
     return next(filter(None, (finder.find_spec(name, path) for finder in others)), None)
 
 
-def _patched_after_import(spec: ModuleSpec) -> ModuleSpec:
+def _run_through(spec: ModuleSpec | None, around: Callable[[Callable[[], None]], None]) -> ModuleSpec | None:
+    """Has the import call `around(run the module)`."""
+    if spec is None:
+        return None
     loader: Any = spec.loader
     run = loader.exec_module
 
     def exec_module(module: ModuleType) -> None:
         del loader.exec_module
-        run(module)
-        from keel3d.compat._on_cpu import patch_torch
-
-        patch_torch()
+        around(lambda: run(module))
 
     loader.exec_module = exec_module
     return spec
+
+
+def _then_patch_torch(run: Callable[[], None]) -> None:
+    run()
+    from keel3d.compat._on_cpu import patch_torch
+
+    patch_torch()
 
 
 class _DropInFinder:
@@ -94,8 +101,7 @@ class _DropInFinder:
         if name == "keel3d":
             return PathFinder.find_spec(name, [os.path.dirname(os.path.dirname(_FOLDER))])
         if name == "torch" and is_on_cpu():
-            spec = _usual_spec(name, path)
-            return spec and _patched_after_import(spec)
+            return _run_through(_usual_spec(name, path), _then_patch_torch)
         parts = name.split(".")
         if "pcdet" in self.keel3d_drop_ins:
             if parts[-1] in PCDET_MODULES:
@@ -104,6 +110,8 @@ class _DropInFinder:
                 from keel3d.compat import _shims
 
                 _shims.apply()
+                if name.endswith(".argo2_utils.so3"):
+                    return _run_through(_usual_spec(name, path), _shims.scripting_what_can_be)
         if "bevdepth" in self.keel3d_drop_ins and parts[-1] in BEVDEPTH_MODULES:
             return _nested(name, "voxel_pooling")
         file = _KITTI_MODULES.get(".".join(parts[-2:])) if "kitti" in self.keel3d_drop_ins else None

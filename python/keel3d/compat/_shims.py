@@ -8,7 +8,7 @@ import sys
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NoReturn, Sequence
+from typing import Any, Callable, NoReturn, Sequence
 
 # Imported by every run, and used only for shared memory and Argoverse 2.
 _OPTIONAL = (
@@ -108,6 +108,25 @@ def _repack_checkpoints_that_are_refused() -> None:
         return load(as_zip(Path(f).read_bytes() if start is None else f.read()), *arguments, **options)
 
     torch.load = load_in_either_format
+
+
+def scripting_what_can_be(run: Callable[[], None]) -> None:
+    """TorchScript cannot compile the Argoverse helpers without the old kornia that they call, but Python can run them."""
+    import torch
+
+    script = vars(torch.jit)["script"]
+
+    def script_or_leave(function: Any) -> Any:
+        try:
+            return script(function)
+        except Exception:
+            return function
+
+    vars(torch.jit)["script"] = script_or_leave
+    try:
+        run()
+    finally:
+        vars(torch.jit)["script"] = script
 
 
 @functools.lru_cache(maxsize=None)

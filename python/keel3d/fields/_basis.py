@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .. import _core
+from .._dispatch import core
 
 # The core's numbering.
 FREQUENCY, TRIANGLE_WAVE, ONE_BLOB, HARMONICS = range(4)
@@ -23,7 +23,7 @@ class _Encode(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, basis: int, size: int, orders: list[int], dtype: torch.dtype) -> Tensor:
         ctx.save_for_backward(x)
         ctx.settings = basis, size, orders
-        return _core.encode(x, basis, size, orders, dtype)
+        return core().encode(x, basis, size, orders, dtype)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from .. import _core
+from .._dispatch import core
 from .._torch import refuse_if_deterministic
 
 # In the core's order.
@@ -27,14 +27,17 @@ class Grid(NamedTuple):
     interpolation: int
     nudge: int = 0
 
-    def table_size(self) -> int:
-        return sum(_core.grid_sizes(self)) * self.features
+
+def to_read(x: Tensor, table: Tensor, grid: Grid, dtype: torch.dtype) -> Tensor:
+    """A float16 copy halves what L2 must hold, which pays once the lookups outnumber the entries."""
+    is_worth_it = dtype == torch.float16 and x.is_cuda and 2 * len(x) * grid.levels * grid.features >= len(table)
+    return table.half() if is_worth_it else table
 
 
 def add_table_grad(x: Tensor, direction: Tensor | None, grad: Tensor, grid: Grid, scale: float, out: Tensor) -> Tensor:
     if x.is_cuda:
         refuse_if_deterministic("The gradient of a keel3d grid's table on a GPU")
-    _core.grid_scatter(x, direction, grad, grid, scale, out)
+    core().grid_scatter(x, direction, grad, grid, scale, out)
     return out
 
 
@@ -43,7 +46,7 @@ class _Gather(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, table: Tensor, grid: Grid, dtype: torch.dtype) -> Tensor:
         ctx.save_for_backward(x, table)
         ctx.grid = grid
-        return _core.grid_gather(x, None, table, grid, dtype)
+        return core().grid_gather(x, None, to_read(x, table, grid, dtype), grid, dtype)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
@@ -79,7 +82,7 @@ class _Slopes(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, table: Tensor, grad: Tensor, grid: Grid) -> Tensor:
         ctx.save_for_backward(x, table, grad)
         ctx.grid = grid
-        return _core.grid_slopes(x, None, table, grad, grid, 1.0)
+        return core().grid_slopes(x, None, table, grad, grid, 1.0)
 
     @staticmethod
     def backward(ctx: Any, direction: Tensor) -> tuple[Tensor | None, ...]:
@@ -94,9 +97,9 @@ class _SecondOrder(torch.autograd.Function):
         ctx: Any, x: Tensor, table: Tensor, grad: Tensor, direction: Tensor, grid: Grid, wants: list[bool]
     ) -> tuple[Tensor | None, ...]:
         return (
-            _core.grid_slopes(x, direction, table, grad, grid, 1.0) if wants[0] else None,
+            core().grid_slopes(x, direction, table, grad, grid, 1.0) if wants[0] else None,
             add_table_grad(x, direction, grad, grid, 1.0, x.new_zeros(len(table))) if wants[1] else None,
-            _core.grid_gather(x, direction, table, grid, grad.dtype) if wants[2] else None,
+            core().grid_gather(x, direction, table, grid, grad.dtype) if wants[2] else None,
         )
 
     @staticmethod

@@ -5,16 +5,15 @@ Half types on a GPU use the fused kernels where the shape fits. All else goes th
 
 from __future__ import annotations
 
-import functools
 from typing import Any, Callable, NamedTuple, Sequence
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .. import _core
+from .._dispatch import core, is_compiling
 from .._torch import without_autocast
-from ._grid import Grid, add_table_grad, look_up
+from ._grid import Grid, add_table_grad, look_up, to_read
 
 # In the core's order, and then those that it lacks.
 _FUNCTIONS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -51,7 +50,9 @@ class Shape(NamedTuple):
         return list(zip(sizes[1:], sizes))
 
     def weight_count(self) -> int:
-        return sum(rows * columns for rows, columns in self.matrices())
+        if not self.hidden_layers:
+            return self.outputs * self.inputs
+        return self.width * (self.inputs + (self.hidden_layers - 1) * self.width + self.outputs)
 
 
 def loss_scale_of(dtype: torch.dtype) -> float:
@@ -59,10 +60,9 @@ def loss_scale_of(dtype: torch.dtype) -> float:
     return 128.0 if dtype == torch.float16 else 1.0
 
 
-@functools.lru_cache(maxsize=None)
-def _is_fused(shape: Shape, dtype: torch.dtype, device: torch.device) -> bool:
+def _is_fused(shape: Shape, dtype: torch.dtype, x: Tensor) -> bool:
     has_activations = max(shape.activation, shape.output_activation) < _FUSED_ACTIVATIONS
-    return has_activations and _core.mlp_is_fused(torch.empty(0, dtype=dtype, device=device), shape, dtype)
+    return x.is_cuda and has_activations and core().mlp_is_fused(x.get_device(), shape, dtype)
 
 
 def _in_torch(x: Tensor, weights: Tensor, shape: Shape, dtype: torch.dtype) -> Tensor:
@@ -94,6 +94,16 @@ class _Job(NamedTuple):
         weights, *table = self.parts(params)
         return _in_torch(look_up(x, table[0], self.grid, dtype) if self.grid else x, weights, self.shape, dtype)
 
+    def in_half(self, x: Tensor, params: Sequence[Tensor], is_training: bool) -> tuple[Tensor, Tensor | None]:
+        """The output, and what the fused backward pass takes as the MLP's input."""
+        if not self.is_fused:
+            return self.plainly(x, params, self.dtype), None
+        weights, *table = self.parts(params)
+        if self.grid is None:
+            return core().mlp_forward(x, weights.float(), self.shape, self.dtype), x
+        values = to_read(x, table[0], self.grid, self.dtype)
+        return core().field_forward(x, values, weights.float(), self.grid, self.shape, self.dtype, is_training)
+
 
 def _recomputed_grads(job: _Job, inputs: Sequence[Tensor], wants: Sequence[bool], grad: Tensor) -> list[Tensor | None]:
     """By torch's autograd. Those that will be differentiated again are computed in float32, and need no scale."""
@@ -112,13 +122,9 @@ class _InHalf(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, job: _Job, x: Tensor, *params: Tensor) -> Tensor:
         ctx.job = job
-        if not job.is_fused:
-            ctx.save_for_backward(x, x, *params)
-            return job.plainly(x, params, job.dtype)
-        weights, *table = job.parts(params)
-        features = _core.grid_gather(x, None, table[0], job.grid, job.dtype) if job.grid else x
+        out, features = job.in_half(x, params, True)
         ctx.save_for_backward(features, x, *params)
-        return _core.mlp_forward(features, weights.float(), job.shape, job.dtype)
+        return out
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
@@ -131,11 +137,11 @@ class _InHalf(torch.autograd.Function):
         (weights, *table), (of_weights, *of_table), undo = job.parts(params), job.parts(grads), 1 / job.scale
         # The features' gradient stays scaled until the grid has widened it.
         x_scale = 1.0 if job.grid else undo if wants[0] else None
-        of_x = _core.mlp_backward(features, weights.float(), grad, job.shape, job.scale, x_scale, of_weights)
+        of_x = core().mlp_backward(features, weights.float(), grad, job.shape, job.scale, x_scale, of_weights)
         if job.grid and of_x is not None:
             if wants[-1]:
                 add_table_grad(x, None, of_x, job.grid, undo, of_table[0])
-            of_x = _core.grid_slopes(x, None, table[0], of_x, job.grid, undo) if wants[0] else None
+            of_x = core().grid_slopes(x, None, table[0], of_x, job.grid, undo) if wants[0] else None
         return (None, of_x, *grads)
 
 
@@ -143,9 +149,12 @@ def run(
     x: Tensor, params: Sequence[Tensor], shape: Shape, grid: Grid | None, dtype: torch.dtype, scale: float
 ) -> Tensor:
     """`params` is the weights and a grid's table, in one tensor or two."""
-    job = _Job(shape, grid, dtype, scale, x.is_cuda and _is_fused(shape, dtype, x.device))
+    job = _Job(shape, grid, dtype, scale, _is_fused(shape, dtype, x))
     x = x if grid is None and x.dtype == dtype else x.float()
-    if dtype == torch.float32 or not x.is_cuda:
+    # The compiler cannot trace a backward pass that recomputes.
+    if dtype == torch.float32 or not x.is_cuda or (not job.is_fused and is_compiling()):
         return job.plainly(x, params, torch.float32).to(dtype)
+    if not torch.is_grad_enabled():
+        return job.in_half(x, params, False)[0]
     out: Tensor = _InHalf.apply(job, x, *params)
     return out

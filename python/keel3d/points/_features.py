@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from .. import _core
 from .._arguments import LARGEST_SIZE, Sizes, per_axis, within
+from .._dispatch import core
 from ._layout import MARGIN, stacked, stacked_like
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def _lists(
         raise ValueError(f"features: expected a row for each of {list(points.shape[:-1])}, got {list(features.shape)}")
     stacks = stacked("points", points, counts), stacked_like(points, "boxes", boxes, box_counts)
     sizes = [within("grid", size, 1, LARGEST_SIZE) for size in per_axis("grid", grid, 3)]
-    return _core.sort_into_cells(*stacks, MARGIN, sizes, capacity)
+    return core().sort_into_cells(*stacks, MARGIN, sizes, capacity)
 
 
 def members(lists: Tensor) -> tuple[Tensor, Tensor]:
@@ -104,7 +104,9 @@ def roi_aware_pool(
     cells = _lists(points, features, boxes, counts, box_counts, grid, within("max_points", max_points, 1, LARGEST_SIZE))
     lists, rows = cells.flatten(0, 3), features.flatten(0, -2)
     if reduce == "max":
-        pooled = _with_zero_row(rows).gather(0, _core.pool_cells(rows.float(), lists, True)[1].long() % (len(rows) + 1))
+        pooled = _with_zero_row(rows).gather(
+            0, core().pool_cells(rows.detach().float(), lists, True)[1].long() % (len(rows) + 1)
+        )
     else:
         cell, point = members(lists)
         shares = rows.index_select(0, point) / lists[cell, :1].float()

@@ -9,7 +9,9 @@ import torch
 
 from .. import _core
 from .._arguments import Sizes, integer, integers, per_axis
+from .._dispatch import outside_graphs
 from .._torch import check_tensor
+from ._handles import handle_of
 
 
 class Sites:
@@ -51,12 +53,14 @@ class KernelMap:
     output: Sites
     kernel_size: tuple[int, ...]
     _pairs: _core.Map
+    _handle: torch.Tensor
     _first_rows: torch.Tensor | None
     _rebuild: Callable[[], KernelMap]
 
     def __init__(self) -> None:
         raise TypeError("a KernelMap comes from submanifold_map, strided_map or transposed_map")
 
+    @outside_graphs
     def reversed(self) -> KernelMap:
         """The same pairs through the same taps, from the output back to the input: an inverse convolution's map."""
         keeps_rows = self.input is self.output
@@ -86,6 +90,7 @@ def _new_map(
     made = object.__new__(KernelMap)
     made.input, made.output, made.kernel_size = source, target, kernel_size
     made._pairs, made._first_rows, made._rebuild = pairs, first_rows, rebuild
+    made._handle = handle_of(pairs)
     return made
 
 
@@ -115,6 +120,7 @@ def _window(sites: Sites, **sizes: Sizes) -> list[tuple[int, ...]]:
     return [per_axis(argument, size, len(sites.spatial_shape)) for argument, size in sizes.items()]
 
 
+@outside_graphs
 def submanifold_map(sites: Sites, kernel_size: Sizes, dilation: Sizes = 1) -> KernelMap:
     """Maps the sites to themselves, row for row, through an odd kernel centred on each."""
     kernel, spacing = _window(sites, kernel_size=kernel_size, dilation=dilation)
@@ -138,6 +144,7 @@ def _map_to_reached(
     return _new_map(sites, output, window[0], pairs, None, rebuild)
 
 
+@outside_graphs
 def strided_map(
     sites: Sites, kernel_size: Sizes, stride: Sizes = 1, padding: Sizes = 0, dilation: Sizes = 1
 ) -> KernelMap:
@@ -146,6 +153,7 @@ def strided_map(
     return _map_to_reached(sites, window, False, None)
 
 
+@outside_graphs
 def transposed_map(
     sites: Sites,
     kernel_size: Sizes,

@@ -8,7 +8,9 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from .. import _core
+from .._dispatch import core, is_compiling
 from .._torch import autocast_dtype, check_tensor
+from ._handles import Traced
 from ._maps import KernelMap, Sites, check_sites
 
 
@@ -23,11 +25,11 @@ class Epilogue(NamedTuple):
 class _Conv(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, features: Tensor, weight: Tensor, bias: Tensor | None, pairs: _core.Map, tf32: bool
+        ctx: Any, features: Tensor, weight: Tensor, bias: Tensor | None, pairs: _core.Map | Traced, tf32: bool
     ) -> Tensor:
         ctx.save_for_backward(features, weight)
         ctx.pairs, ctx.tf32 = pairs, tf32
-        return _core.conv(features, weight.flatten(1, -2), bias, pairs, tf32)
+        return core().conv(features, weight.flatten(1, -2), bias, pairs, tf32)
 
     @staticmethod
     @once_differentiable
@@ -35,8 +37,8 @@ class _Conv(torch.autograd.Function):
         features, weight = ctx.saved_tensors
         wants_features, wants_weight, wants_bias = ctx.needs_input_grad[:3]
         return (
-            _core.conv_features_grad(grad, weight.flatten(1, -2), ctx.pairs, ctx.tf32) if wants_features else None,
-            _core.conv_weight_grad(grad, features, ctx.pairs).view(weight.shape) if wants_weight else None,
+            core().conv_features_grad(grad, weight.flatten(1, -2), ctx.pairs, ctx.tf32) if wants_features else None,
+            core().conv_weight_grad(grad, features, ctx.pairs).view(weight.shape) if wants_weight else None,
             grad.sum(0, dtype=torch.float32).to(grad.dtype) if wants_bias else None,
             None,
             None,
@@ -45,8 +47,8 @@ class _Conv(torch.autograd.Function):
 
 class _MaxPool(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, features: Tensor, pairs: _core.Map, rule: tuple[float, bool]) -> Tensor:
-        out = _core.max_pool(features, pairs, rule)
+    def forward(ctx: Any, features: Tensor, pairs: _core.Map | Traced, rule: tuple[float, bool]) -> Tensor:
+        out = core().max_pool(features, pairs, rule)
         ctx.save_for_backward(features, out)
         ctx.pairs, ctx.rule = pairs, rule
         return out
@@ -55,13 +57,21 @@ class _MaxPool(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         features, out = ctx.saved_tensors
-        return _core.max_pool_grad(grad, features, out, ctx.pairs, ctx.rule), None, None
+        return core().max_pool_grad(grad, features, out, ctx.pairs, ctx.rule), None, None
 
 
 def _check_operands(features: object, kernel_map: object) -> None:
     check_tensor("features", features)
     if not isinstance(kernel_map, KernelMap):
         raise TypeError(f"kernel_map: expected a KernelMap, got {type(kernel_map).__name__}")
+
+
+def _pairs_of(kernel_map: KernelMap) -> _core.Map | Traced:
+    if not is_compiling():
+        return kernel_map._pairs
+    return Traced(
+        kernel_map._handle, kernel_map.input.indices, kernel_map.output.indices, math.prod(kernel_map.kernel_size)
+    )
 
 
 def _copy_to_duplicates(out: Tensor, kernel_map: KernelMap) -> Tensor:
@@ -105,8 +115,8 @@ def fused_conv(
     if dtype is not None:
         features, weight = _autocast(features, dtype), _autocast(weight, dtype)
         bias = None if bias is None else _autocast(bias, dtype)
-    if epilogue is None and torch.is_grad_enabled():
-        out = _Conv.apply(features, weight, bias, kernel_map._pairs, tf32)
+    if epilogue is None and (torch.is_grad_enabled() or is_compiling()):
+        out = _Conv.apply(features, weight, bias, _pairs_of(kernel_map), tf32)
     else:
         out = _core.conv(features, weight.flatten(1, -2), bias, kernel_map._pairs, tf32, *(epilogue or ()))
     return _copy_to_duplicates(out, kernel_map)
@@ -114,7 +124,7 @@ def fused_conv(
 
 def max_pool_by_rule(features: Tensor, kernel_map: KernelMap, *, floor: float, every_tie: bool) -> Tensor:
     _check_operands(features, kernel_map)
-    return _copy_to_duplicates(_MaxPool.apply(features, kernel_map._pairs, (floor, every_tie)), kernel_map)
+    return _copy_to_duplicates(_MaxPool.apply(features, _pairs_of(kernel_map), (floor, every_tie)), kernel_map)
 
 
 def max_pool(features: Tensor, kernel_map: KernelMap) -> Tensor:

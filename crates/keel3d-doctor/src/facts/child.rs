@@ -10,11 +10,16 @@ const MOST_OUTPUT: u64 = 4 << 20;
 
 pub(crate) struct Output {
     pub stdout: Vec<u8>,
-    /// `None` if it ran out of time.
+    /// `None` if it ran out of time, or was not waited for.
     pub status: Option<ExitStatus>,
 }
 
 pub(crate) fn run(command: &mut Command, limit: Duration) -> io::Result<Output> {
+    run_until(command, limit, |_| false)
+}
+
+/// Does not wait for the program to end once its output `is_complete`.
+pub(crate) fn run_until(command: &mut Command, limit: Duration, is_complete: fn(&[u8]) -> bool) -> io::Result<Output> {
     let deadline = Instant::now() + limit;
     let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
     let mut pipe = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?.take(MOST_OUTPUT);
@@ -26,7 +31,7 @@ pub(crate) fn run(command: &mut Command, limit: Duration) -> io::Result<Output> 
         }
     })?;
     let mut output = Output { stdout: Vec::new(), status: None };
-    while output.status.is_none() && Instant::now() < deadline {
+    while output.status.is_none() && !is_complete(&output.stdout) && Instant::now() < deadline {
         match chunks.recv_timeout(Duration::from_millis(200)) {
             Ok(chunk) => output.stdout.extend(chunk),
             // A process that it left behind may hold the pipe open.

@@ -152,7 +152,9 @@ impl Machine {
         let mut command = Command::new(own_command.first().cloned().unwrap_or_default());
         // The driver would otherwise write the compiled kernel to its cache.
         command.args(own_command.iter().skip(1)).arg(crate::cli::ASK_DRIVER).env("CUDA_CACHE_DISABLE", "1");
-        let output = child::run(&mut command, limit);
+        // A context starts sooner with one hardware queue, and is slow to end.
+        command.env("CUDA_DEVICE_MAX_CONNECTIONS", "1");
+        let output = child::run_until(&mut command, limit, |output| output.ends_with(b"\n\"Done\"\n"));
         let lines = output.iter().flat_map(|output| output.stdout.split(|&byte| byte == b'\n'));
         let answers: Vec<Answer> = lines.filter_map(|line| serde_json::from_slice(line).ok()).collect();
         if !matches!(answers.last(), Some(Answer::Done)) {

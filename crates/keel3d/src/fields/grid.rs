@@ -112,7 +112,7 @@ impl Grid {
         self.sizes().sum::<usize>() * self.features
     }
 
-    fn check(
+    pub(super) fn check(
         &self,
         context: &Context,
         x: &Array,

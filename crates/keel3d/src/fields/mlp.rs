@@ -1,8 +1,10 @@
 //! An MLP without biases, fused into one kernel for each pass. Shapes that do not fit are left to the framework's GEMM.
 
-use super::gpu;
+use keel3d_cuda::Gpu;
+
+use super::{Grid, gpu};
 use crate::context::Size::{Any, Is};
-use crate::gpu::Queue;
+use crate::gpu::{Queue, tier};
 use crate::{Array, Context, DType, Error, Result, Target};
 
 /// Those whose slope follows from their output.
@@ -47,27 +49,22 @@ impl Mlp {
         })
     }
 
-    fn fused_on<'a>(&self, context: &'a Context, dtype: DType) -> Option<(&'a Queue<'a>, gpu::Layout)> {
-        let is_sound = self.given <= self.inputs && self.kept <= self.outputs && self.kept > 0;
-        context.gpu().filter(|_| is_sound).and_then(|queue| Some((queue, gpu::Layout::of(queue, self, dtype)?)))
+    fn layout(&self, gpu: &Gpu, dtype: DType) -> Result<Option<gpu::Layout>> {
+        let is_sound = self.given <= self.inputs && self.kept <= self.outputs;
+        Ok(gpu::Layout::of(gpu, tier(gpu)?, self, dtype).filter(|_| is_sound))
     }
 
-    /// Whether the device has kernels for this shape, with activations of this type.
-    pub fn is_fused(&self, context: &Context, dtype: DType) -> bool {
-        self.fused_on(context, dtype).is_some()
+    /// Whether that GPU has kernels for this shape, with activations of this type.
+    pub fn is_fused(&self, ordinal: usize, dtype: DType) -> Result<bool> {
+        Ok(self.layout(Gpu::get(ordinal)?, dtype)?.is_some())
     }
 
-    fn check<'a>(
-        &self,
-        context: &'a Context,
-        x: &Array,
-        weights: &Array,
-        dtype: DType,
-    ) -> Result<(&'a Queue<'a>, gpu::Layout)> {
-        let fused = self
-            .fused_on(context, dtype)
+    fn check<'a>(&self, context: &'a Context, weights: &Array, dtype: DType) -> Result<(&'a Queue<'a>, gpu::Layout)> {
+        let layout = context.gpu().map(|queue| self.layout(queue.stream.gpu(), dtype)).transpose()?.flatten();
+        let fused = context
+            .gpu()
+            .zip(layout)
             .ok_or_else(|| Error::value("mlp", "one that is fused here", format!("{self:?}")))?;
-        context.check("x", x, DType::FLOATS, [Any("n"), Is(self.given as usize)])?;
         context.check(
             "weights",
             weights,
@@ -79,8 +76,28 @@ impl Mlp {
 
     /// `[n, kept]`.
     pub fn forward(&self, context: &Context, x: &Array, weights: &Array, dtype: DType) -> Result<Array> {
-        let (queue, layout) = self.check(context, x, weights, dtype)?;
+        let (queue, layout) = self.check(context, weights, dtype)?;
+        context.check("x", x, DType::FLOATS, [Any("n"), Is(self.given as usize)])?;
         layout.forward(queue, x, weights)
+    }
+
+    /// The output after a grid's lookup, and the features between them if they are asked for.
+    pub fn forward_after(
+        &self,
+        context: &Context,
+        grid: &Grid,
+        inputs: [&Array; 3],
+        dtype: DType,
+        keeps_features: bool,
+    ) -> Result<(Array, Option<Array>)> {
+        let [x, table, weights] = inputs;
+        let (queue, layout) = self.check(context, weights, dtype)?;
+        if layout.takes(grid, table) && grid.width() == self.given as usize {
+            grid.check(context, x, None, Some(table), None)?;
+            return layout.forward_after(queue, grid, inputs, keeps_features);
+        }
+        let features = grid.gather(context, x, None, table, dtype)?;
+        Ok((self.forward(context, &features, weights, dtype)?, keeps_features.then_some(features)))
     }
 
     /// Recomputes the activations, adds the weights' gradient to `out`, and returns that in x if it is asked for.
@@ -94,7 +111,8 @@ impl Mlp {
         x_scale: Option<f32>,
         out: &mut Target,
     ) -> Result<Option<Array>> {
-        let (queue, layout) = self.check(context, x, weights, grad.dtype())?;
+        let (queue, layout) = self.check(context, weights, grad.dtype())?;
+        context.check("x", x, DType::FLOATS, [Any("n"), Is(self.given as usize)])?;
         context.check("grad", grad, DType::FLOATS, [Is(x.shape()[0]), Is(self.kept as usize)])?;
         context.check_target("out", out, DType::F32, [Is(weights.len())], &[x, weights, grad])?;
         layout.backward(queue, [x, weights, grad], scale, x_scale, out)

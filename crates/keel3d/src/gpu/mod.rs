@@ -57,7 +57,7 @@ fn tier_cap() -> Result<u32> {
     cap.ok_or_else(|| Error::value(TIER_CAP_VARIABLE, "a number from 60 up, such as 60, 75 or 80", format!("{text:?}")))
 }
 
-fn tier(gpu: &Gpu) -> Result<u32> {
+pub(crate) fn tier(gpu: &Gpu) -> Result<u32> {
     let arch = gpu.arch.min(tier_cap()?);
     Ok(TIERS.into_iter().rfind(|&tier| tier <= arch).unwrap_or(TIERS[0]))
 }

@@ -2,17 +2,19 @@
 
 use std::ffi::CStr;
 
+use super::variants::grid_module;
 use crate::fields::grid::{Grid, Interpolation, Level, MOST_LEVELS};
 use crate::gpu::{BLOCK, Kernel, Param, Queue};
 use crate::{Array, DType, Result, Target};
 
-fn tune(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
+/// Output columns in a group of levels, so that nerfacto's tables take 16 MB of L2 at a time.
+fn group_width(table: DType) -> usize {
+    32 / table.size()
 }
 
 /// A kernel reads the fields up to the levels.
 #[repr(C)]
-struct GridView {
+pub(super) struct GridView {
     x: usize,
     direction: usize,
     points: u32,
@@ -28,7 +30,13 @@ struct GridView {
 impl Param for GridView {}
 
 impl GridView {
-    fn of(queue: &Queue, grid: &Grid, x: &Array, direction: Option<&Array>, group_width: usize) -> Result<Self> {
+    pub(super) fn of(
+        queue: &Queue,
+        grid: &Grid,
+        x: &Array,
+        direction: Option<&Array>,
+        group_width: usize,
+    ) -> Result<Self> {
         let memory = (queue.contiguous(x)?, direction.map(|direction| queue.contiguous(direction)).transpose()?);
         let mut levels = [Level::default(); MOST_LEVELS];
         levels[..grid.levels.len()].copy_from_slice(&grid.levels);
@@ -40,7 +48,7 @@ impl GridView {
             group_width: group_width as u32,
             interpolation: grid.interpolation,
             levels,
-            module: format!("fields/grid-{}-{}-{}", grid.dims, grid.features, direction.is_some()),
+            module: grid_module([grid.dims, grid.features], direction.is_some()),
             memory,
         })
     }
@@ -58,7 +66,7 @@ pub fn gather(
     table: &Array,
     dtype: DType,
 ) -> Result<Array> {
-    let group_width = tune("T_GATHER", 16);
+    let group_width = group_width(table.dtype());
     let (view, table) = (GridView::of(queue, grid, x, direction, group_width)?, queue.aligned(table)?);
     let out = queue.empty(dtype, &[x.shape()[0], grid.width()])?;
     let blocks = x.shape()[0].div_ceil(BLOCK as usize / 2) * grid.width().div_ceil(group_width);
@@ -76,7 +84,7 @@ pub fn scatter(
     scale: f32,
     out: &Target,
 ) -> Result<()> {
-    let group_width = tune("T_SCATTER", 16);
+    let group_width = group_width(DType::F32);
     let (view, grad) = (GridView::of(queue, grid, x, direction, group_width)?, queue.contiguous(grad)?);
     let blocks = x.shape()[0].div_ceil(BLOCK as usize) * grid.width().div_ceil(group_width);
     // SAFETY: an entry is reduced to its level's size whatever x holds, and tiles are clipped to the gradient.
@@ -92,7 +100,7 @@ pub fn slopes(
     grad: &Array,
     scale: f32,
 ) -> Result<Array> {
-    let group_width = tune("T_GATHER", 16);
+    let group_width = group_width(table.dtype());
     let (view, out) = (GridView::of(queue, grid, x, direction, group_width)?, queue.empty(DType::F32, x.shape())?);
     let (table, grad) = (queue.aligned(table)?, queue.contiguous(grad)?);
     for first_column in (0..grid.width() as u32).step_by(group_width) {

@@ -1,100 +1,12 @@
 // An MLP in one kernel for each pass. The weights stay in shared memory, and each warp takes 16 rows through all
 // layers.
-#include "fields/gpu/mlp.cuh"
+#include "fields/gpu/forward.cuh"
 
-template <typename Pointer>
-struct Pointee;
-template <typename T>
-struct Pointee<const T*> {
-    using Type = T;
-};
-
-// Mirrors `Rows`: a row-major array whose start is aligned to 16 bytes.
-struct Rows {
-    void* values;
-    FloatType type;
-    u32 width, count;
-    float scale;
-
-    // Fills a warp's matrix from row `first` on. Columns from `width` on get `padding`, and missing rows zeros.
-    DEVICE void load(u32 first, float padding, Matrix to) const {
-        with_floats(values, type, [&](auto* source) {
-            using Stored = Vector<typename Pointee<decltype(source)>::Type, 4>;
-            for (u32 column = lane_index() % 8 * 4; column < to.columns; column += WARP) {
-                Stored stored[STEP / 4] = {};
-#pragma unroll
-                for (int part = 0; part < STEP / 4; ++part) {
-                    const u32 row = first + 4 * part + lane_index() / 8;
-                    if (row >= count || column >= width) continue;
-                    const auto* own = source + u64(row) * width + column;
-                    if (width % 4 == 0) {
-                        stored[part] = *reinterpret_cast<const Stored*>(own);
-                    } else {
-#pragma unroll
-                        for (int i = 0; i < 4; ++i) stored[part].at[i] = own[min(u32(i), width - 1 - column)];
-                    }
-                }
-#pragma unroll
-                for (int part = 0; part < STEP / 4; ++part) {
-                    const u32 row = 4 * part + lane_index() / 8;
-                    Vector<Half, 4> halves;
-#pragma unroll
-                    for (int i = 0; i < 4; ++i) {
-                        halves.at[i] = Half(column + i < width    ? scale * float(stored[part].at[i])
-                                            : first + row < count ? padding
-                                                                  : 0);
-                    }
-                    *reinterpret_cast<Vector<Half, 4>*>(to.at(row, column)) = halves;
-                }
-            }
-        });
-    }
-
-    // Starts bringing a warp's later rows into L2.
-    DEVICE void prefetch(u64 first) const {
-        const u32 row_bytes = width * (type == FloatType::F32 ? 4 : 2);
-        const u64 offset = first * row_bytes + lane_index() * 128;
-        if (lane_index() * 128 < STEP * row_bytes && offset < u64(count) * row_bytes) {
-            asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<char*>(values) + offset));
-        }
-    }
-
-    // Its type must be `Half`.
-    DEVICE void store(u32 first, Matrix from) const {
-        using Chunk = Vector<Half, 8>;
-        const u32 row = lane_index() / 2;
-        if (first + row >= count) return;
-        Half* own = static_cast<Half*>(values) + u64(first + row) * width;
-        if (width % 8 == 0) {
-            for (u32 column = lane_index() % 2 * 8; column < width; column += 16) {
-                *reinterpret_cast<Chunk*>(own + column) = *reinterpret_cast<const Chunk*>(from.at(row, column));
-            }
-        } else {
-            for (u32 column = lane_index() % 2; column < width; column += 2) own[column] = *from.at(row, column);
-        }
-    }
-};
-
-extern __shared__ uint4 shared_memory[];
-
-// Each warp has two matrices of the widest stage, and goes from one to the other.
 KERNEL_OF(BLOCK, 3) forward(Mlp mlp, const float* weights, Rows x, Rows out) {
-    Half* shared = reinterpret_cast<Half*>(shared_memory);
-    const u32 layers = mlp.hidden_layers + 1,
-              room = STEP * (max(max(mlp.columns(0), mlp.columns(1)), mlp.columns(layers)) + 8);
-    Half* own = mlp.load_weights(weights, shared) + warp_index() * 2 * room;
-    const auto stage = [&](u32 number) { return Matrix{own + number % 2 * room, mlp.columns(number)}; };
-    const u32 stride = gridDim.x * blockDim.x / WARP * STEP;
-    for (u32 first = (blockIdx.x * blockDim.x / WARP + warp_index()) * STEP; first < x.count; first += stride) {
-        x.prefetch(first + stride);
-        x.load(first, mlp.padding, stage(0));
-        for (u32 layer = 0; layer < layers; ++layer) {
-            apply_layer(stage(layer), mlp.weights(shared, layer),
-                        layer + 1 < layers ? mlp.activation : mlp.output_activation, stage(layer + 1));
-        }
-        out.store(first, stage(layers));
-        __syncwarp();
-    }
+    run_forward(mlp, weights, out, [&](u32 first, u32 next, Matrix inputs) {
+        x.prefetch(next);
+        x.load(first, mlp.padding, inputs);
+    });
 }
 
 // A lane's part of half a square of the weights' gradient.
@@ -104,12 +16,12 @@ constexpr int FRAGMENTS = 2 * WARP;
 // Adds `grads` transposed, times `inputs`, over all the block's rows. The warps take the squares in turn.
 DEVICE void add_weight_grad(Matrix grads, Matrix inputs, u32 rows, Fragment* totals) {
     const u32 across = inputs.columns / STEP;
-    for (u32 square = warp_index(); square < grads.columns / STEP * across; square += blockDim.x / WARP) {
+    for (u32 square = warp_index(); square < grads.columns / STEP * across; square += block_warps()) {
         Fragment* own = totals + square * FRAGMENTS + lane_index();
         Fragment left = own[0], right = own[WARP];
         const Half *own_grads = grads.across_first() + square / across * STEP,
                    *own_inputs = inputs.down_first() + square % across * STEP;
-#pragma unroll 4
+#pragma unroll(IS_FIXED ? 8 : 4)
         for (u32 row = 0; row < rows; row += STEP) {
             u32 a[4], b[4];
             load_matrices<true>(a, own_grads + row * grads.stride());
@@ -123,15 +35,17 @@ DEVICE void add_weight_grad(Matrix grads, Matrix inputs, u32 rows, Fragment* tot
 
 // The block keeps every stage of its rows, and overwrites each with its gradient once the layer after it is done.
 // It sums the weights' gradient over all its rows: in shared memory if that has room, else in its part of `partials`.
-KERNEL_OF(BLOCK, 2)
+KERNEL_OF(BLOCK, 3)
 backward(Mlp mlp, const float* weights, Rows x, Rows grad, Rows x_grad, u32 squares, u32 has_room, Fragment* partials) {
+    mlp.fix();
+    if (IS_FIXED) has_room = true;
     Fragment *own_partials = partials + u64(blockIdx.x) * squares * FRAGMENTS,
              *in_shared = reinterpret_cast<Fragment*>(shared_memory);
     Fragment* totals = has_room ? in_shared : own_partials;
     for (u32 item = threadIdx.x; item < squares * FRAGMENTS; item += blockDim.x) totals[item] = {};
     Half* shared = reinterpret_cast<Half*>(in_shared + has_room * squares * FRAGMENTS);
     Half* stages = mlp.load_weights(weights, shared);
-    const u32 last = mlp.hidden_layers, rows = blockDim.x / WARP * STEP;
+    const u32 last = mlp.hidden_layers, rows = block_warps() * STEP;
     const auto of_block = [&](u32 number) {
         const u32 earlier = number ? mlp.columns(0) + (number - 1) * padded(mlp.width) + number * 8 : 0;
         return Matrix{stages + rows * earlier, mlp.columns(number)};
@@ -146,6 +60,7 @@ backward(Mlp mlp, const float* weights, Rows x, Rows grad, Rows x_grad, u32 squa
         grad.prefetch(first + gridDim.x * rows);
         x.load(first, mlp.padding, stage(0));
         grad.load(first, 0, stage(last + 1));
+#pragma unroll UNROLLED
         for (u32 layer = 0; layer < last; ++layer)
             apply_layer(stage(layer), mlp.weights(shared, layer), mlp.activation, stage(layer + 1));
         if (mlp.output_activation != Activation::None) {
@@ -160,6 +75,7 @@ backward(Mlp mlp, const float* weights, Rows x, Rows grad, Rows x_grad, u32 squa
                     own.pair(row, column) = {back(a, given.at[0]), back(b, given.at[1])};
                 });
         }
+#pragma unroll UNROLLED
         for (int layer = last; layer >= 0; --layer) {
             __syncthreads();
             add_weight_grad(of_block(layer + 1), of_block(layer), rows, totals + mlp.first_square(layer) * FRAGMENTS);
@@ -171,7 +87,7 @@ backward(Mlp mlp, const float* weights, Rows x, Rows grad, Rows x_grad, u32 squa
             const auto in_place = [&](auto back) {
                 go_back([&](u32 row, u32 column, float a, float b) {
                     const Pair y = own.pair(row, column);
-                    own.pair(row, column) = {Half(back(float(y.at[0]), a)), Half(back(float(y.at[1]), b))};
+                    own.pair(row, column) = packed(back(float(y.at[0]), a), back(float(y.at[1]), b));
                 });
             };
             if (layer > 0 && mlp.activation == Activation::Relu) {

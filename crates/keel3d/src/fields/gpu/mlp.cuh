@@ -1,4 +1,6 @@
 // An MLP's shape, and the tensor-core products of a warp's rows with its weights. ELEMENT is the half type.
+// FIXED_SHAPE, if it is defined, is the padded inputs, the width, the hidden layers and the padded outputs of a ReLU
+// network.
 #pragma once
 #include "gpu/tensor.cuh"
 
@@ -6,6 +8,37 @@ using Half = ELEMENT;
 using Pair = Vector<Half, 2>;
 
 constexpr int STEP = 16;  // rows of a warp, and the side of a product
+
+#ifdef FIXED_SHAPE
+constexpr bool IS_FIXED = true;
+constexpr u32 FIXED[] = {FIXED_SHAPE};
+#else
+constexpr bool IS_FIXED = false;
+constexpr u32 FIXED[4] = {};
+#endif
+constexpr u32 FIXED_INPUTS = FIXED[0], FIXED_WIDTH = FIXED[1], FIXED_LAYERS = FIXED[2], FIXED_OUTPUTS = FIXED[3];
+// Loops over a fixed shape unroll, and their addresses become constants.
+constexpr int UNROLLED = IS_FIXED ? 16 : 1;
+
+DEVICE u32 block_warps() { return IS_FIXED ? BLOCK / WARP : blockDim.x / WARP; }
+
+template <bool RELU = false>
+DEVICE Pair packed(float first, float second) {
+#if __CUDA_ARCH__ >= 800
+    u32 bits;
+#define CONVERT(OPTIONS, TYPE) \
+    asm("cvt.rn" OPTIONS "." #TYPE "x2.f32 %0, %2, %1;" : "=r"(bits) : "f"(first), "f"(second))
+#define CONVERT_TO(OPTIONS, TYPE) CONVERT(OPTIONS, TYPE)
+    if constexpr (RELU) {
+        CONVERT_TO(".relu", ELEMENT);
+    } else {
+        CONVERT_TO("", ELEMENT);
+    }
+    return reinterpret_cast<Pair&>(bits);
+#else
+    return {Half(RELU && first < 0 ? 0 : first), Half(RELU && second < 0 ? 0 : second)};
+#endif
+}
 
 // Mirrors `Activation`.
 enum class Activation : int { None, Relu, LeakyRelu, Sigmoid, Softplus, Squareplus, Tanh, Exponential };
@@ -77,7 +110,16 @@ struct Mlp {
     float padding;
 
     DEVICE u32 size(u32 stage) const { return stage == 0 ? inputs : stage <= hidden_layers ? width : kept; }
-    DEVICE u32 columns(u32 stage) const { return padded(size(stage)); }
+    DEVICE u32 columns(u32 stage) const {
+        return !IS_FIXED               ? padded(size(stage))
+               : stage == 0            ? FIXED_INPUTS
+               : stage <= FIXED_LAYERS ? FIXED_WIDTH
+                                       : FIXED_OUTPUTS;
+    }
+
+    DEVICE void fix() {
+        if (IS_FIXED) width = FIXED_WIDTH, hidden_layers = FIXED_LAYERS, activation = Activation::Relu;
+    }
 
     // Where a layer starts among the given weights.
     DEVICE u32 first_weight(u32 layer) const { return layer ? width * (inputs + (layer - 1) * width) : 0; }
@@ -113,10 +155,10 @@ DEVICE void multiply(Matrix rows, Matrix weights, u32 columns, Finish finish) {
     const u32 along_depth = BACK ? weights.stride() : 1, along_columns = BACK ? 1 : weights.stride();
     const Half *own_rows = rows.down_first(), *own_weights = BACK ? weights.down_first() : weights.across_first();
     __syncwarp();
-#pragma unroll 1
+#pragma unroll UNROLLED
     for (u32 first = 0; first < columns; first += SQUARES * STEP) {
         float sums[SQUARES][2][4] = {};
-#pragma unroll 1
+#pragma unroll UNROLLED
         for (u32 depth = 0; depth < rows.columns; depth += STEP) {
             u32 a[4], b[SQUARES][4];
             load_matrices(a, own_rows + depth);
@@ -148,15 +190,15 @@ DEVICE void multiply(Matrix rows, Matrix weights, u32 columns, Finish finish) {
 }
 
 DEVICE void apply_layer(Matrix from, Matrix weights, Activation activation, Matrix to) {
-    const auto with = [&](auto function) {
-        multiply<false>(from, weights, to.columns, [&](u32 row, u32 column, float first, float second) {
-            to.pair(row, column) = {Half(function(first)), Half(function(second))};
-        });
+    const auto with = [&](auto pack) {
+        multiply<false>(from, weights, to.columns,
+                        [&](u32 row, u32 column, float a, float b) { to.pair(row, column) = pack(a, b); });
     };
-    if (activation == Activation::Relu || activation == Activation::None) {
-        const float floor = activation == Activation::Relu ? 0 : -infinity();
-        with([&](float x) { return x < floor ? floor : x; });
+    if (activation == Activation::Relu) {
+        with([](float a, float b) { return packed<true>(a, b); });
+    } else if (activation == Activation::None) {
+        with([](float a, float b) { return packed(a, b); });
     } else {
-        with([&](float x) { return activated(activation, x); });
+        with([&](float a, float b) { return packed(activated(activation, a), activated(activation, b)); });
     }
 }

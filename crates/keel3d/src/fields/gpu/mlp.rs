@@ -1,6 +1,10 @@
 //! Fits an MLP into shared memory, and launches `mlp.cu`.
 
-use crate::fields::Mlp;
+use keel3d_cuda::Gpu;
+
+use super::grid::GridView;
+use super::variants::{FIXED_SHAPES, FIXED_TIER, FUSED_GRID, FixedShape, mlp_module};
+use crate::fields::{Activation, Grid, Mlp};
 use crate::gpu::{BLOCK, Kernel, Param, Queue, WARP};
 use crate::{Array, DType, Result, Target};
 
@@ -11,8 +15,7 @@ const WIDEST: u32 = 1024;
 /// What the driver keeps of a multiprocessor's shared memory for each block.
 const RESERVED_BYTES: usize = 1024;
 /// The warps that a multiprocessor has registers for, by the kernels' launch bounds.
-const FORWARD_WARPS: usize = 24;
-const BACKWARD_WARPS: usize = 16;
+const RESIDENT_WARPS: usize = 24;
 
 #[repr(C)]
 struct Rows {
@@ -40,25 +43,20 @@ fn rows(array: &Array, scale: f32) -> Rows {
 struct Blocks {
     warps: usize,
     bytes: usize,
-    most_resident: usize,
 }
 
 impl Blocks {
     /// As many warps as fit, if that is enough to be worth it.
-    fn fitting(queue: &Queue, resident_warps: usize, fixed_bytes: usize, warp_bytes: usize) -> Option<Self> {
-        let choices = [8, 4].map(|warps| Self {
-            warps,
-            bytes: fixed_bytes + warps * warp_bytes,
-            most_resident: resident_warps / warps,
-        });
-        choices.into_iter().find(|blocks| blocks.bytes <= queue.stream.gpu().shared_bytes as usize)
+    fn fitting(gpu: &Gpu, fixed_bytes: usize, warp_bytes: usize) -> Option<Self> {
+        let choices = [8, 4].map(|warps| Self { warps, bytes: fixed_bytes + warps * warp_bytes });
+        choices.into_iter().find(|blocks| blocks.bytes <= gpu.shared_bytes as usize)
     }
 
     /// Blocks stay, and take tile after tile, since each must first load the weights.
     fn count(&self, queue: &Queue, rows: usize) -> usize {
         let gpu = queue.stream.gpu();
         let resident = (gpu.shared_bytes as usize + RESERVED_BYTES) / (self.bytes + RESERVED_BYTES);
-        rows.div_ceil(self.warps * STEP).min(gpu.multiprocessors as usize * resident.min(self.most_resident))
+        rows.div_ceil(self.warps * STEP).min(gpu.multiprocessors as usize * resident.min(RESIDENT_WARPS / self.warps))
     }
 
     /// # Safety
@@ -74,7 +72,8 @@ impl Blocks {
 pub struct Layout {
     mlp: Mlp,
     dtype: DType,
-    module: &'static str,
+    element: &'static str,
+    fixed: Option<FixedShape>,
     forward: Blocks,
     backward: Blocks,
     /// Of the padded matrices.
@@ -84,10 +83,10 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn of(queue: &Queue, mlp: &Mlp, dtype: DType) -> Option<Self> {
-        let module = match dtype {
-            DType::F16 if queue.tier >= 75 => "fields/mlp-F16",
-            DType::BF16 if queue.tier >= 80 => "fields/mlp-BF16",
+    pub fn of(gpu: &Gpu, tier: u32, mlp: &Mlp, dtype: DType) -> Option<Self> {
+        let element = match dtype {
+            DType::F16 if tier >= 75 => "F16",
+            DType::BF16 if tier >= 80 => "BF16",
             _ => return None,
         };
         if mlp.hidden_layers >= MOST_LAYERS
@@ -104,16 +103,55 @@ impl Layout {
         let weight_bytes: usize = matrices().map(|[rows, columns]| rows * row_bytes(columns)).sum();
         let (weights, warp_bytes) =
             (matrices().map(|[rows, columns]| rows * columns).sum::<usize>(), STEP * stages().sum::<usize>());
-        let roomy = Blocks::fitting(queue, BACKWARD_WARPS, weight_bytes + 4 * weights, warp_bytes);
+        let roomy = Blocks::fitting(gpu, weight_bytes + 4 * weights, warp_bytes);
+        let room = |parity| stages().skip(parity).step_by(2).max().unwrap_or(0);
+        let shape = [mlp.inputs.next_multiple_of(16), mlp.width, mlp.hidden_layers, mlp.kept.next_multiple_of(16)]
+            .map(|size| size as usize);
+        let may_be_fixed = dtype == DType::F16 && tier >= FIXED_TIER && mlp.activation == Activation::Relu;
+        let fills_a_block = roomy.is_some_and(|blocks| blocks.warps * WARP == BLOCK as usize);
         Some(Self {
             mlp: *mlp,
             dtype,
-            module,
-            forward: Blocks::fitting(queue, FORWARD_WARPS, weight_bytes, 2 * STEP * stages().max()?)?,
-            backward: roomy.or_else(|| Blocks::fitting(queue, BACKWARD_WARPS, weight_bytes, warp_bytes))?,
+            element,
+            fixed: (may_be_fixed && fills_a_block && FIXED_SHAPES.contains(&shape)).then_some(shape),
+            forward: Blocks::fitting(gpu, weight_bytes, STEP * (room(0) + room(1)))?,
+            backward: roomy.or_else(|| Blocks::fitting(gpu, weight_bytes, warp_bytes))?,
             squares: weights / (STEP * STEP),
             has_room: roomy.is_some(),
         })
+    }
+
+    fn module(&self, source: &str) -> String {
+        mlp_module(source, self.element, self.fixed)
+    }
+
+    /// Whether one kernel serves this MLP after `grid`.
+    pub fn takes(&self, grid: &Grid, table: &Array) -> bool {
+        self.fixed.is_some() && [grid.dims, grid.features] == FUSED_GRID && table.dtype() == self.dtype
+    }
+
+    /// The output, and the features if they are asked for.
+    pub fn forward_after(
+        &self,
+        queue: &Queue,
+        grid: &Grid,
+        [x, table, weights]: [&Array; 3],
+        keeps_features: bool,
+    ) -> Result<(Array, Option<Array>)> {
+        let count = x.shape()[0];
+        let out = queue.empty(self.dtype, &[count, self.mlp.kept as usize])?;
+        let features = keeps_features.then(|| queue.empty(self.dtype, &[count, grid.width()])).transpose()?;
+        let params: &[&dyn Param] = &[
+            &self.mlp,
+            &queue.contiguous(weights)?,
+            &GridView::of(queue, grid, x, None, grid.width())?,
+            &queue.aligned(table)?,
+            &Rows { values: features.as_ref().map_or(0, Array::address), width: self.mlp.given, ..rows(&out, 1.0) },
+            &rows(&out, 1.0),
+        ];
+        // SAFETY: as in `forward`. The grid has the kernel's shape and type, and a column for each given input.
+        unsafe { self.forward.launch(queue, Kernel(&self.module("field"), c"field"), count, params) }?;
+        Ok((out, features))
     }
 
     pub fn forward(&self, queue: &Queue, x: &Array, weights: &Array) -> Result<Array> {
@@ -123,7 +161,7 @@ impl Layout {
         unsafe {
             self.forward.launch(
                 queue,
-                Kernel(self.module, c"forward"),
+                Kernel(&self.module("mlp"), c"forward"),
                 count,
                 &[&self.mlp, &weights, &rows(&x, 1.0), &rows(&out, 1.0)],
             )
@@ -156,9 +194,9 @@ impl Layout {
         ];
         // SAFETY: as in `forward`. Each block has its row of `partials`, and each of their elements at most one weight.
         unsafe {
-            self.backward.launch(queue, Kernel(self.module, c"backward"), count, params)?;
+            self.backward.launch(queue, Kernel(&self.module("mlp"), c"backward"), count, params)?;
             let params: &[&dyn Param] = &[&self.mlp, &partials, &(blocks as u32), &scale.recip(), out.array()];
-            queue.launch(Kernel(self.module, c"sum_partials"), elements / WARP, BLOCK, params)?;
+            queue.launch(Kernel(&self.module("mlp"), c"sum_partials"), elements / WARP, BLOCK, params)?;
         }
         Ok(x_grad)
     }

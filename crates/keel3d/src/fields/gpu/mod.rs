@@ -2,6 +2,7 @@
 
 mod grid;
 mod mlp;
+mod variants;
 
 pub(super) use grid::{gather, scatter, slopes};
 pub(super) use mlp::Layout;

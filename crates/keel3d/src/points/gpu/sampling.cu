@@ -70,7 +70,31 @@ struct alignas(16) Member {
 
 DEVICE u32 as_key(float distance) { return __float_as_uint(distance) + 1; }
 
-KERNEL_OF(THREADS)
+// Returns the farthest of the lane's members. All loads come first, since a store between them would make each wait.
+template <int IN_FLIGHT>
+DEVICE Key update(Range bucket, Point pick, const u32* order, Member* members) {
+    Key best;
+    for (u32 first = bucket.begin + lane_index(); first < bucket.end; first += IN_FLIGHT * WARP) {
+        Member loaded[IN_FLIGHT] = {};
+        u32 rows[IN_FLIGHT];
+#pragma unroll
+        for (int step = 0; step < IN_FLIGHT; ++step) {
+            rows[step] = ALL_LANES;
+            if (first + step * WARP < bucket.end)
+                loaded[step] = members[first + step * WARP], rows[step] = order[first + step * WARP];
+        }
+#pragma unroll
+        for (int step = 0; step < IN_FLIGHT; ++step) {
+            // The bits of NaN are above those of infinity, so it changes nothing.
+            const Key key{min(loaded[step].distance, as_key(distance_squared(loaded[step].point, pick))), ~rows[step]};
+            if (key.distance < loaded[step].distance) members[first + step * WARP].distance = key.distance;
+            if (key.beats(best)) best = key;
+        }
+    }
+    return best;
+}
+
+KERNEL_OF(THREADS, 1)
 farthest_points(const Point* __restrict__ points, Samples samples, const u32* __restrict__ order, Samples wanted,
                 Numbering numbering, Member* __restrict__ members, int* __restrict__ out) {
     // Two sets, used in turn, so that one barrier is enough for a pick.
@@ -109,16 +133,9 @@ farthest_points(const Point* __restrict__ points, Samples samples, const u32* __
         if (reached) {
             for (; reached; reached &= reached - 1) {
                 const Range bucket = bucket_of(lowest_bit(reached));
-                Key best;
-#pragma unroll 4
-                for (u32 place = bucket.begin + lane_index(); place < bucket.end; place += WARP) {
-                    const Member member = members[place];
-                    // The bits of NaN are above those of infinity, so it changes nothing.
-                    const Key key{min(member.distance, as_key(distance_squared(member.point, pick))), ~order[place]};
-                    if (key.distance < member.distance) members[place].distance = key.distance;
-                    if (key.beats(best)) best = key;
-                }
-                best = best.over_warp();
+                const Key own = size <= 2 * WARP ? update<2>(bucket, pick, order, members)
+                                                 : update<8>(bucket, pick, order, members);
+                const Key best = own.over_warp();
                 if (lowest_bit(reached) == lane_index()) of_bucket = best;
             }
             of_warp = of_bucket.over_warp();

@@ -24,8 +24,8 @@ def _in_stack(rows: Tensor, row_counts: Tensor, counts: Tensor, total: int) -> T
 
 
 def _write_neighbours(out: Tensor, rows: Tensor) -> None:
-    """A centre with none gets -1 in its first slot alone."""
-    rows[:, 1:] = torch.where(rows[:, :1] < 0, out[:, 1:], rows[:, 1:])
+    """A centre with none gets -1 in its first slot alone, and the zeros that callers start with in the rest."""
+    rows[:, 1:].clamp_(min=0)
     write("idx", out, rows)
 
 

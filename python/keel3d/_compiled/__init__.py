@@ -1,0 +1,25 @@
+"""The core's fixed-shape functions as torch ops, under the same names and signatures. Only tracing imports this."""
+
+# ruff: noqa: F401
+from ._fields import (
+    encode,
+    field_forward,
+    grid_gather,
+    grid_scatter,
+    grid_slopes,
+    mlp_backward,
+    mlp_forward,
+    mlp_is_fused,
+)
+from ._geometry import (
+    ball_query,
+    box_overlaps,
+    farthest_points,
+    first_box,
+    pool_cells,
+    sort_into_cells,
+    three_nearest,
+    voxel_query,
+)
+from ._pooling import lift_splat, lift_splat_grads, pool, pool_grad, pooling_plan
+from ._sparse import conv, conv_features_grad, conv_weight_grad, max_pool, max_pool_grad
