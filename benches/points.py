@@ -28,3 +28,13 @@ for name, scan in [
             1, KEYPOINTS, 0.8, NEIGHBOURS, centres, counts[0], xyz, counts[1], picked.new_zeros(KEYPOINTS, NEIGHBOURS)
         ),
     )
+
+# PV-RCNN's RoI grid: 216 points in each of 128 boxes, each with 16 of 2,048 keypoints.
+features, grouped = torch.randn(2048, 128, device=DEVICE), torch.randn(27648, 128, NEIGHBOURS, device=DEVICE)
+rows = torch.randint(2048, (27648, NEIGHBOURS), device=DEVICE).int()
+count, row_count = rows.new_tensor([2048]), rows.new_tensor([27648])
+report("group", lambda: ops.group_points_wrapper(1, 27648, 128, NEIGHBOURS, features, count, rows, row_count, grouped))
+report(
+    "group_grad",
+    lambda: ops.group_points_grad_wrapper(1, 27648, 128, 2048, NEIGHBOURS, grouped, rows, row_count, count, features),
+)

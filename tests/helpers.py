@@ -90,6 +90,10 @@ def deterministic():
         torch.use_deterministic_algorithms(False)
 
 
+def load_whole(file):
+    return torch.load(file, **({"weights_only": False} if hasattr(torch.serialization, "add_safe_globals") else {}))
+
+
 def plain_environment(**variables):
     """The environment without the drop-ins that the tests turned on."""
     inherited = os.environ["PYTHONPATH"].split(os.pathsep)[1:]

@@ -121,10 +121,12 @@ def test_nms_of_a_long_chain(boxes):
     assert boxes.nms(row, -row[:, 0], 0.1).tolist() == list(range(0, 1100, 2))
 
 
-@pytest.mark.parametrize(("count", "threshold"), [(1025, 0.3), (16_500, 0.01), (100_000, 0.5)])
+@pytest.mark.parametrize(("count", "threshold"), [(1025, 0.3), (10_300, 0.01), (100_000, 0.5)])
 def test_nms_is_the_same_on_a_gpu_in_little_memory(gpu, count, threshold):
     rng = np.random.default_rng(count)
     many, scores = random_boxes(rng, count, count**0.5 / 3), rng.normal(size=count).astype(np.float16)
+    many[::999, 3:5] *= 30
+    many[5::997, :2] = np.nan
     torch.cuda.reset_peak_memory_stats()
     before = torch.cuda.memory_allocated()
     kept = native.nms(torch.tensor(many, device=gpu), torch.tensor(scores, device=gpu), threshold)

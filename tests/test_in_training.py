@@ -41,10 +41,10 @@ def assert_all_close(got, wanted, tolerance=2e-3):
 
 @EVERY_JOB
 def test_several_threads(device, job):
-    made = job(device)
-    wanted = step(*made)
+    # Each has its own leaves: torch 2.16 can deadlock when two threads first use one, with or without keel3d.
+    wanted, copies = step(*job(device)), [job(device) for _ in range(8)]
     with ThreadPoolExecutor(4) as pool:
-        for got in pool.map(lambda _: step(*made), range(8)):
+        for got in pool.map(lambda made: step(*made), copies):
             assert_all_close(got, wanted)
 
 

@@ -124,6 +124,13 @@ def test_boxes_in_both_layouts(device):
         assert torch.equal(pooled[sample, box], features[sample, np.resize(rows, 40).tolist()] * bool(len(rows)))
 
 
+def test_boxes_and_points_that_are_not_finite_hold_nothing(device):
+    cloud = torch.tensor([[np.nan, 0, 0], [0, np.inf, 0], [0, 0, 0]], device=device)
+    boxes = torch.tensor([[0, 0, 0, 1, 1, 1, np.nan], [np.inf, 0, 0, 1, 1, 1, 0], [0, 0, 0, 0, 0, 0, 0]], device=device)
+    assert ops.first_box(cloud, boxes).tolist() == [-1, -1, 2]
+    assert ops.roi_aware_pool(cloud, cloud.new_ones(3, 1), boxes, 2).sum((1, 2, 3, 4)).tolist() == [0, 0, 1]
+
+
 def test_a_batch_is_its_samples_and_numpy_works(device):
     cloud, centres = torch.rand(3, 200, 6, device=device)[..., ::2], torch.rand(3, 30, 3, device=device)
     searches = [

@@ -170,6 +170,8 @@ def test_the_drop_in(device, capsys):
     assert str((sampson(rough.cpu(), x1, x2) <= 1e-4).sum()) in capsys.readouterr().out
     _, P, count = essential_matrix.computeP(a[:4], b[:4], 4, 4, 5, 1e-4)
     assert count == 0 and P.isfinite().all()
+    for broken in (a * np.nan, a * 0, a * 1e300):
+        assert essential_matrix.computeP(broken, b, 50, 50, 1, 1e-4)[1].isfinite().all()
 
 
 @pytest.mark.parametrize(("alpha", "outliers", "tolerance"), [(0, 0.3, 1e-3), (1, 0, 1e-9)])

@@ -11,14 +11,18 @@ from . import _core
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
+def _is_traced() -> bool:
+    if "torch._dynamo" not in sys.modules:
+        return False
+    torch = sys.modules["torch"]
+    # Before torch 2.3, only the compiler itself could be asked.
+    asked = torch.compiler if hasattr(getattr(torch, "compiler", None), "is_compiling") else torch._dynamo
+    return bool(asked.is_compiling())
+
+
 def is_compiling() -> bool:
     """Only on a torch whose compiler can take our ops. An older one breaks its graph at each."""
-    torch = sys.modules.get("torch")
-    return (
-        torch is not None
-        and hasattr(getattr(torch, "library", None), "register_fake")
-        and torch.compiler.is_compiling()
-    )
+    return _is_traced() and hasattr(sys.modules["torch"].library, "register_fake")
 
 
 def core() -> Any:
@@ -35,10 +39,6 @@ def outside_graphs(function: _Function) -> _Function:
 
     @functools.wraps(function)
     def call(*arguments: Any, **options: Any) -> Any:
-        compiler = sys.modules.get("torch._dynamo")
-        # Before torch 2.3, only the compiler itself could be asked.
-        if compiler is not None and (is_compiling() or getattr(compiler, "is_compiling", bool)()):
-            return compiler.disable(function)(*arguments, **options)
-        return function(*arguments, **options)
+        return (sys.modules["torch"]._dynamo.disable(function) if _is_traced() else function)(*arguments, **options)
 
     return cast(_Function, call)

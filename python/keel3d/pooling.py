@@ -43,13 +43,18 @@ def _zeros(cells: Tensor, grid: list[int], channels: int) -> Tensor:
     return cells.new_zeros((len(cells), grid[1], grid[0], channels), dtype=torch.float32)
 
 
+def _narrowed(sums: Tensor, dtype: torch.dtype) -> Tensor:
+    """torch 2.11's compiler drops the gradient of a `forward` that ends in a cast which does nothing."""
+    return sums if sums.dtype == dtype else sums.to(dtype)
+
+
 class _Pool(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, features: Tensor, cells: Tensor, grid: list[int], order: _Order) -> Tensor:
         ctx.save_for_backward(cells)
         ctx.grid, out = grid, _zeros(cells, grid, features.shape[2])
         core().pool(features, cells, grid, _order(cells, grid, order), out, None)
-        return out.to(features.dtype)
+        return _narrowed(out, features.dtype)
 
     @staticmethod
     @once_differentiable
@@ -65,7 +70,7 @@ class _LiftSplat(torch.autograd.Function):
         ctx.save_for_backward(depth, context, cells)
         ctx.width, ctx.grid, out = width, grid, _zeros(cells, grid, context.shape[1])
         core().lift_splat(depth, context, width, cells, grid, _order(cells, grid, order), out)
-        return out.to(torch.promote_types(depth.dtype, context.dtype))
+        return _narrowed(out, torch.promote_types(depth.dtype, context.dtype))
 
     @staticmethod
     @once_differentiable

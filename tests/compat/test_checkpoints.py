@@ -7,7 +7,7 @@ import pytest
 import spconv as v1
 import spconv.pytorch as v2
 import torch
-from helpers import assert_close, random_indices
+from helpers import assert_close, load_whole, random_indices
 
 FROM_KRSC = {"KRSC": (0, 1, 2, 3, 4), "RSKC": (1, 2, 3, 0, 4), "RSCK": (1, 2, 3, 4, 0)}
 STORED = Path(__file__).parent / "stored"
@@ -75,10 +75,6 @@ def test_a_framework_can_take_over_the_conversion(monkeypatch):
     trained, fresh = v2.SubMConv3d(4, 6, 3), v2.SubMConv3d(4, 6, 3)
     fresh.load_state_dict(saved_as("RSCK", trained))
     assert torch.equal(fresh.weight, trained.weight) and not fresh._load_state_dict_pre_hooks
-
-
-def load_whole(file):
-    return torch.load(file, **({"weights_only": False} if hasattr(torch.serialization, "add_safe_globals") else {}))
 
 
 @pytest.mark.parametrize("face", [v1, v2], ids=["1.x", "2.x"])

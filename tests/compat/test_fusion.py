@@ -35,9 +35,12 @@ def check_fused(net, x, monkeypatch, tolerance):
 @pytest.mark.parametrize(("channels", "relu"), [(5, True), (64, False), (136, True)])
 @pytest.mark.parametrize("dtype", list(TOLERANCE), ids=str)
 def test_gives_what_the_modules_give(device, monkeypatch, dtype, channels, relu):
-    check_fused(
-        block(channels, relu).to(device, dtype), tensor(channels, device, dtype), monkeypatch, 2 * TOLERANCE[dtype]
-    )
+    net, x = block(channels, relu).to(device, dtype), tensor(channels, device, dtype)
+    try:
+        net[2](net[1](x.features))
+    except RuntimeError as error:
+        pytest.skip(f"this torch's own modules cannot: {error}")
+    check_fused(net, x, monkeypatch, 2 * TOLERANCE[dtype])
 
 
 def test_with_float32_statistics_under_autocast(gpu, monkeypatch):

@@ -40,7 +40,7 @@ def grid(x, table, levels, log2_size, base_resolution, growth, storage="hash", i
         u = place - cell
         far = {"linear": u, "smoothstep": u * u * (3 - 2 * u), "nearest": 0 * u}[interpolation]
         for corner in itertools.product((0, 1), repeat=dims):
-            entry, weight = 0, 1
+            entry, weight = torch.zeros_like(cell[:, 0]), 1
             for axis, is_far in enumerate(corner):
                 vertex, weight = cell[:, axis] + is_far, weight * (far[:, axis] if is_far else 1 - far[:, axis])
                 entry = (

@@ -154,7 +154,7 @@ def test_what_callers_rely_on(device):
     )
     assert torch.equal(pickle.loads(pickle.dumps(model))(x), out) and b"tinycudann._" not in pickle.dumps(model)
     model.params.data.zero_()
-    assert not model(x).any()
+    assert not model(x).detach().any()
     model.params.data = model.params.data[1:]
     with pytest.raises(RuntimeError, match="params: expected 1664 values"):
         model(x)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from helpers import assert_close, double
 
 RECORDED = np.load(Path(__file__).parents[1] / "recorded/extension_calls.npz")
 CALLS = list(enumerate(json.loads(str(RECORDED["meta"]))))
@@ -51,6 +52,22 @@ def test_bevdepth_in_half_precision_with_sizes_as_tensors(device):
     assert out.flatten().tolist() == [0, 0, 3000, 3000] and notes[0, -1].tolist() == [0, 0, 1]
 
 
+@pytest.mark.parametrize(("channels", "slots"), [(1, 1), (70, 16), (33, 45)])
+def test_grouping_is_indexing(device, channels, slots):
+    ops, counts, row_counts = module("pointnet2_stack_cuda"), ints(9, 0, 4).to(device), ints(20, 0, 31).to(device)
+    rows, features = torch.randint(4, (51, slots), device=device).int(), torch.randn(13, channels, device=device)
+    out, sums, leaf = features.new_empty(51, channels, slots), torch.ones_like(features), double(features)
+    wanted = leaf[rows.cpu().long() + 9 * (torch.arange(51) >= 20)[:, None]].transpose(1, 2)
+    ops.group_points_wrapper(3, 51, channels, slots, features, counts, rows, row_counts, out)
+    ops.group_points_grad_wrapper(3, 51, channels, 13, slots, out, rows, row_counts, counts, sums)
+    assert torch.equal(out.cpu().double(), wanted)
+    assert_close(sums, 1 + torch.autograd.grad(wanted, leaf, wanted)[0], 2e-5)
+    for bad in (4, -1):
+        rows[-1, -1] = bad
+        with pytest.raises(ValueError, match=f"idx: expected rows of the points' own sample, got {bad}"):
+            ops.group_points_grad_wrapper(3, 51, channels, 13, slots, out, rows, row_counts, counts, sums)
+
+
 def test_more_than_256_cells_along_an_axis():
     cells, pooled = torch.zeros(1, 300, 1, 1, 3).int(), torch.zeros(1, 300, 1, 1, 1)
     box, point = torch.tensor([[150.0, 0, 0, 300, 1, 1, 0]]), torch.tensor([[299.5, 0, 0]])
@@ -68,7 +85,7 @@ def test_bad_input_is_refused():
     ops, points, out = module("pointnet2_stack_cuda"), torch.rand(4, 3), torch.zeros(4, 2).int()
     with pytest.raises(ValueError, match="idx: expected rows of the points' own sample, got 2"):
         ops.group_points_wrapper(2, 4, 3, 2, points, ints(2, 2), out + 2, ints(2, 2), torch.zeros(4, 3, 2))
-    with pytest.raises(ValueError, match="feat_cnt: expected 2 counts that add up to 4"):
+    with pytest.raises(ValueError, match="feat_cnt: expected counts that add up to 4"):
         ops.group_points_wrapper(2, 4, 3, 2, points, ints(2, 9), out, ints(2, 2), torch.zeros(4, 3, 2))
     with pytest.raises(NotImplementedError, match="PV-RCNN"):
         ops.vector_pool_wrapper()

@@ -224,7 +224,7 @@ def test_features_after_a_relu(device, channels):
 def test_nan_reaches_its_neighbours_and_no_further(device, dtype, channels):
     kernel_map = sparse.submanifold_map(small_sites(device), 3)
     features, weight, _ = operands(kernel_map, channels, dtype, device)
-    features = features.detach().relu()
+    features = features.detach() * (features > 0)
     features[0, 0] = float("nan")
     offsets = (kernel_map.input.indices - kernel_map.input.indices[0]).abs()
     near = (offsets[:, 0] == 0) & (offsets <= 1).all(1)

@@ -24,7 +24,8 @@ def step(sites, features, weight):
     down = sparse.strided_map(sites, 3, 2, 1)
     out = features
     for kernel_map in (sparse.submanifold_map(sites, 3), down, down.reversed()):
-        out = sparse.conv(out, weight, kernel_map).relu()
+        out = sparse.conv(out, weight, kernel_map)
+        out = out * (out > 0)
     out = sparse.max_pool(out, down)
     return [out.detach(), *torch.autograd.grad(out, [features, weight], out.detach())]
 
@@ -94,9 +95,9 @@ def test_forked_workers_use_threads_after_the_parent_did(monkeypatch):
 
 def test_calls_from_several_threads(device):
     inputs = problem(device)
-    wanted = step(*inputs)
+    wanted, copies = step(*inputs), [problem(device)[1:] for _ in range(8)]
     with ThreadPoolExecutor(4) as pool:
-        assert all(all_equal(got, wanted) for got in pool.map(lambda _: step(*inputs), range(8)))
+        assert all(all_equal(got, wanted) for got in pool.map(lambda leaves: step(inputs[0], *leaves), copies))
 
 
 def test_work_follows_the_current_stream(gpu):

@@ -47,7 +47,7 @@ pub enum Library {
 
 fn unsupported(argument: &'static str, dtype: &Bound<PyAny>) -> PyErr {
     let expected = match argument {
-        "indices" | "cells" | "grid" | "pos_memo" => "int32",
+        "indices" | "cells" | "grid" | "idx" | "pos_memo" => "int32",
         "points" | "centres" | "out" => "float32",
         _ => "float32 or float16 or bfloat16",
     };

@@ -1,10 +1,10 @@
 //! Searches in point clouds.
 
-use keel3d::points::{self, Numbering, VoxelQuery};
+use keel3d::points::{self, Groups, Numbering, VoxelQuery};
 use keel3d::{Array, Context};
 use pyo3::prelude::*;
 
-use crate::arrays::{Arg, Object, object, view};
+use crate::arrays::{Arg, Object, object, target, view};
 use crate::session::run;
 
 /// Rows, and how many each sample has.
@@ -111,12 +111,32 @@ fn pool_cells(features: Arg, lists: Arg, takes_maximum: bool) -> PyResult<[Objec
     Ok(pooled.map(|array| object(features.py(), &array)))
 }
 
+#[pyfunction]
+fn gather_groups(features: Stacked, rows: Stacked, out: Arg) -> PyResult<()> {
+    let ((features, counts), (rows, row_counts)) = (features, rows);
+    let (total, features, mut out) = (features.len()?, view("features", &features)?, target("out", out)?);
+    run("idx", &rows, |context, rows| {
+        Groups::new(context, (&rows, &row_counts), &counts, total)?.gather(context, &features, &mut out)
+    })
+}
+
+#[pyfunction]
+fn add_groups_back(out: Stacked, rows: Stacked, grad: Arg) -> PyResult<()> {
+    let ((out, counts), (rows, row_counts)) = (out, rows);
+    let (total, grad, mut out) = (out.len()?, view("grad", grad)?, target("out", &out)?);
+    run("idx", &rows, |context, rows| {
+        Groups::new(context, (&rows, &row_counts), &counts, total)?.add_back(context, &grad, &mut out)
+    })
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(farthest_points, module)?)?;
     module.add_function(wrap_pyfunction!(ball_query, module)?)?;
     module.add_function(wrap_pyfunction!(three_nearest, module)?)?;
     module.add_function(wrap_pyfunction!(voxel_query, module)?)?;
     module.add_function(wrap_pyfunction!(points_in_boxes, module)?)?;
+    module.add_function(wrap_pyfunction!(gather_groups, module)?)?;
+    module.add_function(wrap_pyfunction!(add_groups_back, module)?)?;
     module.add_function(wrap_pyfunction!(first_box, module)?)?;
     module.add_function(wrap_pyfunction!(sort_into_cells, module)?)?;
     module.add_function(wrap_pyfunction!(pool_cells, module)?)

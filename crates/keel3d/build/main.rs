@@ -22,6 +22,7 @@ const SOURCES: &[(&str, &[u32])] = &[
     ("boxes/gpu/nms", &[60]),
     ("boxes/gpu/overlaps", &[60]),
     ("fields/gpu/basis", &[60]),
+    ("points/gpu/grouping", &[60]),
     ("points/gpu/in_boxes", &[60]),
     ("points/gpu/neighbours", &[60]),
     ("points/gpu/sampling", &[60, 80]),

@@ -267,12 +267,12 @@ impl Target {
     /// The elements of a row-major host array.
     pub(crate) fn host_values<T: Element>(&mut self) -> &mut [T] {
         let array = &self.0;
-        assert!(array.device == Device::Cpu && array.dtype == T::DTYPE && array.is_contiguous());
-        match array.len() {
-            0 => &mut [],
-            // SAFETY: `new`'s caller vouched for the memory, and this borrows the only handle on it.
-            len => unsafe { std::slice::from_raw_parts_mut(array.address as *mut T, len) },
+        if array.len() == 0 {
+            return &mut [];
         }
+        assert!(array.device == Device::Cpu && array.dtype == T::DTYPE && array.is_contiguous());
+        // SAFETY: `new`'s caller vouched for the memory, and this borrows the only handle on it.
+        unsafe { std::slice::from_raw_parts_mut(array.address as *mut T, array.len()) }
     }
 }
 

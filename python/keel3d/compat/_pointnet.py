@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Sequence
+
 from torch import Tensor
+
+from keel3d import _core
+from keel3d._torch import refuse_if_deterministic
 
 
 def write(argument: str, out: Tensor, values: Tensor) -> None:
@@ -27,3 +32,9 @@ def take(features: Tensor, rows: Tensor) -> Tensor:
 def add_back(out: Tensor, rows: Tensor, values: Tensor) -> None:
     """The transpose of `take`."""
     out.detach().index_add_(0, rows.flatten(), values.detach().flatten(0, -2))
+
+
+def add_groups_back(out: tuple[Tensor, Sequence[int]], rows: tuple[Tensor, Sequence[int]], grad: Tensor) -> None:
+    if grad.is_cuda:
+        refuse_if_deterministic("The gradient of PointNet++'s grouping on a GPU")
+    _core.add_groups_back(out, rows, grad)

@@ -200,8 +200,11 @@ class MLP(_Module):
         self.weights = nn.ParameterList([nn.Parameter(matrix) for matrix in matrices])
 
     def _run(self, x: Tensor, grid: HashGrid | None) -> Tensor:
-        params = [torch.cat([matrix.flatten() for matrix in self.weights]), *([grid.table.flatten()] if grid else [])]
-        settings = _network.Shape._make(self._settings), _grid.Grid._make(grid._settings) if grid else None
+        shape = _network.Shape._make(self._settings)
+        # By name, since a list from an older torch's pickle or from DataParallel cannot be iterated.
+        matrices = [getattr(self.weights, str(layer)).flatten() for layer in range(shape.hidden_layers + 1)]
+        params = [torch.cat(matrices), *([grid.table.flatten()] if grid else [])]
+        settings = shape, _grid.Grid._make(grid._settings) if grid else None
         rows = as_rows(x, (grid or self).inputs, params[0])
         return shaped_like(x, _network.run(rows, params, *settings, self.dtype, _network.loss_scale_of(self.dtype)))
 

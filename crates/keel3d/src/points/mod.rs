@@ -4,8 +4,11 @@
 
 mod cpu;
 mod gpu;
+mod grouping;
 mod samples;
 
+pub(crate) use gpu::curve_order;
+pub use grouping::Groups;
 use samples::Samples;
 
 use crate::context::Size::{Any, Is};
@@ -47,11 +50,7 @@ impl<'a> Stack<'a> {
     /// The samples of a list that must have as many as this stack.
     fn matching(&self, argument: &'static str, counts: &[i64], rows: Option<usize>) -> Result<Samples> {
         if counts.len() != self.samples.len() {
-            return Err(Error::value(
-                argument,
-                format!("{} samples, as the points have", self.samples.len()),
-                counts.len(),
-            ));
+            return Err(Error::value(argument, format!("{} samples", self.samples.len()), counts.len()));
         }
         Samples::new(argument, counts, rows)
     }

@@ -2,6 +2,7 @@
 
 use super::Measure;
 use crate::gpu::{BLOCK, Kernel, Pairs, Param, Queue, WARP};
+use crate::points::curve_order;
 use crate::{Array, DType, Result};
 
 const PAIRWISE: Kernel = Kernel("boxes/overlaps", c"pairwise");
@@ -10,10 +11,11 @@ const SCORE_KEYS: Kernel = Kernel("boxes/nms", c"score_keys");
 const FIND_RIVALS: Kernel = Kernel("boxes/nms", c"find_rivals");
 const SWEEP: Kernel = Kernel("boxes/nms", c"sweep");
 const REMOVE_LATER: Kernel = Kernel("boxes/nms", c"remove_later");
-const WIDEN: Kernel = Kernel("boxes/nms", c"widen");
+const FIND_CIRCLES: Kernel = Kernel("boxes/nms", c"find_circles");
+const LIST_ROWS: Kernel = Kernel("boxes/nms", c"list_rows");
 // As in `solid.cuh` and `nms.cu`.
 const TILE: usize = 64;
-const BAND: usize = 16384;
+const BAND: usize = 10240;
 const GROUP: u32 = 1024;
 
 #[derive(Clone, Copy)]
@@ -61,6 +63,15 @@ fn by_score(queue: &Queue, scores: &Array) -> Result<Array> {
     Ok(order)
 }
 
+/// The boxes' circles, and their places with neighbours together.
+fn layout_of(queue: &Queue, boxes: Boxes) -> Result<[Array; 2]> {
+    let count = boxes.count as usize;
+    let (circles, centres) = (queue.empty(DType::F32, &[count, 4])?, queue.empty(DType::F32, &[count, 3])?);
+    // SAFETY: all three have a row for each thread.
+    unsafe { queue.for_each(FIND_CIRCLES, count, &[&boxes, &circles, &centres]) }?;
+    Ok([circles, curve_order(queue, &centres)?])
+}
+
 pub(super) fn nms(queue: &Queue, boxes: &Array, scores: Option<&Array>, threshold: f64) -> Result<Array> {
     queue.refuse_capture("the number of boxes that are kept")?;
     let (boxes, count) = (queue.contiguous(boxes)?, boxes.shape()[0]);
@@ -70,6 +81,7 @@ pub(super) fn nms(queue: &Queue, boxes: &Array, scores: Option<&Array>, threshol
     // `totals` is how many were kept before each band, and after the last.
     let (_scratch, [removed, totals, rivals, kept]) =
         queue.scratch([4 * count.div_ceil(WARP), 4 * (bands + 1), widest * widest / 8, 4 * count])?;
+    let layout = (bands > 1).then(|| layout_of(queue, boxes)).transpose()?;
     // Rounding must not take an IoU over 1.
     let threshold = if threshold >= 1.0 { f64::INFINITY } else { threshold };
     // SAFETY: the pieces have the sizes that `nms.cu` describes, and `kept` gets at most one entry for each box.
@@ -79,15 +91,17 @@ pub(super) fn nms(queue: &Queue, boxes: &Array, scores: Option<&Array>, threshol
             let (begin, end) = (band * BAND, count.min((band + 1) * BAND));
             let (range, tiles, total) = ([begin as u32, end as u32], (end - begin).div_ceil(TILE), totals + 4 * band);
             queue.launch(FIND_RIVALS, tiles * tiles, BLOCK, &[&boxes, &range, &threshold, &removed, &rivals])?;
-            queue.launch(SWEEP, 1, GROUP, &[&boxes, &range, &rivals, &removed, &kept, &total])?;
-            let params: &[&dyn Param] =
-                &[&boxes, &range[1], &Boxes { order: kept, ..boxes }, &total, &threshold, &removed];
-            queue.launch(REMOVE_LATER, tiles * (count - end).div_ceil(TILE), BLOCK, params)?;
+            queue.launch(SWEEP, 1, GROUP, &[&range, &rivals, &removed, &kept, &total])?;
+            if let Some([circles, along_curve]) = layout.as_ref().filter(|_| end < count) {
+                let params: &[&dyn Param] =
+                    &[&boxes, circles, along_curve, &range[1], &kept, &total, &threshold, &removed];
+                queue.launch(REMOVE_LATER, count.div_ceil(TILE), BLOCK, params)?;
+            }
         }
         queue.stream.read(totals + 4 * bands, 4)?.wait()?[0] as u32
     };
     let rows = queue.empty(DType::I64, &[kept_count as usize])?;
     // SAFETY: both have `kept_count` entries.
-    unsafe { queue.for_each(WIDEN, rows.len(), &[&kept, &kept_count, &rows]) }?;
+    unsafe { queue.for_each(LIST_ROWS, rows.len(), &[&boxes, &kept, &kept_count, &rows]) }?;
     Ok(rows)
 }

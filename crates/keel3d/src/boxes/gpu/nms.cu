@@ -1,7 +1,8 @@
 // Greedy non-maximum suppression, a band of boxes at a time. `removed` has a bit for each box, in the order of scores.
 #include "boxes/gpu/solid.cuh"
 
-constexpr int BAND = 16384;
+constexpr int BAND = 10240;
+constexpr int BATCH = 4096;
 constexpr int GROUP = 1024;
 constexpr int GROUP_WORDS = GROUP / WARP;
 
@@ -42,7 +43,7 @@ KERNEL find_rivals(Boxes boxes, Range band, double threshold, const u32* removed
 // One block, with a thread for each box of a group. Within a group all guess at once, until no guess changes: each
 // round settles at least the earliest unsettled box, and real chains of rivals are short.
 KERNEL_OF(GROUP)
-sweep(Boxes boxes, Range band, const u32* rivals, const u32* removed, u32* kept_rows, u32* kept_count) {
+sweep(Range band, const u32* rivals, const u32* removed, u32* kept_places, u32* kept_count) {
     __shared__ u32 kept[BAND / WARP];
     const u32 size = band.end - band.begin;
     u32 total = *kept_count;
@@ -71,25 +72,69 @@ sweep(Boxes boxes, Range band, const u32* rivals, const u32* removed, u32* kept_
         const u32 in_word = __popc(kept[first_word + lane_index()]);
         const u32 place = total + warp_sum(lane_index() < warp_index() ? in_word : 0) +
                           __popc(kept[first_word + warp_index()] & bits_below(lane_index()));
-        if (stays) kept_rows[place] = boxes.row_at(band.begin + j);
+        if (stays) kept_places[place] = band.begin + j;
         total += warp_sum(in_word);
     }
     if (threadIdx.x == 0) kept_count[1] = total;
 }
 
-// The boxes that a band kept, `kept.order[kept_count[0]]` on, remove those of all later bands.
-KERNEL remove_later(Boxes boxes, u32 band_end, Boxes kept, const u32* kept_count, double threshold, u32* removed) {
-    const auto [row_tile, column_tile] = divide(blockIdx.x, (boxes.count - band_end + TILE - 1) / TILE);
-    const u32 first_i = kept_count[0] + row_tile * TILE, first_j = band_end + column_tile * TILE;
-    kept.count = kept_count[1];
-    if (first_i >= kept.count) return;
-    measure_tile(
-        kept, first_i, boxes, first_j, Measure::IouBev, [](u32, u32) { return true; }, [](u32, u32) {},
-        [&](u32, u32 j, double iou) {
-            if (iou > threshold) atomicOr(&removed[(first_j + j) / WARP], 1u << j % WARP);
-        });
+KERNEL find_circles(Boxes boxes, float4* circles, float* centres) {
+    const u64 place = thread_index();
+    if (place >= boxes.count) return;
+    const float4 circle = circles[place] = load_solid(boxes, place, Measure::IouBev).circle();
+    centres[3 * place] = circle.x, centres[3 * place + 1] = circle.y, centres[3 * place + 2] = 0;
 }
 
-KERNEL widen(const u32* rows, u32 count, i64* wide) {
-    if (thread_index() < count) wide[thread_index()] = rows[thread_index()];
+// The boxes that a band kept remove those of all later bands. A block takes a tile of neighbours, `along_curve`, and
+// measures them only against the kept boxes that reach their bounds.
+KERNEL remove_later(Boxes boxes, const float4* circles, const u32* along_curve, u32 band_end, const u32* kept_places,
+                    const u32* kept_count, double threshold, u32* removed) {
+    __shared__ u32 places[TILE], rows[TILE], near_rows[BATCH], open_count, near_count;
+    if (threadIdx.x == 0) open_count = 0;
+    __syncthreads();
+    if (threadIdx.x < TILE && blockIdx.x * TILE + threadIdx.x < boxes.count) {
+        const u32 place = along_curve[blockIdx.x * TILE + threadIdx.x];
+        if (place >= band_end && !has_bit(removed, place)) {
+            const u32 slot = atomicAdd(&open_count, 1);
+            places[slot] = place, rows[slot] = boxes.row_at(place);
+        }
+    }
+    __syncthreads();
+    if (open_count == 0) return;
+    const auto farthest = [&](float east, float north) {
+        float own = -infinity();
+        for (u32 slot = lane_index(); slot < open_count; slot += WARP) {
+            const float4 circle = circles[places[slot]];
+            own = fmaxf(own, __fadd_ru(east * circle.x + north * circle.y, circle.z));
+        }
+        return warp_reduce(own, [](float a, float b) { return fmaxf(a, b); });
+    };
+    const float east = farthest(1, 0), west = -farthest(-1, 0), north = farthest(0, 1), south = -farthest(0, -1);
+    const Boxes open{boxes.values, rows, boxes.type, open_count};
+    for (u32 first = kept_count[0]; first < kept_count[1]; first += BATCH) {
+        if (threadIdx.x == 0) near_count = 0;
+        __syncthreads();
+#pragma unroll 4
+        for (u32 item = first + threadIdx.x; item < min(first + BATCH, kept_count[1]); item += BLOCK) {
+            const float4 circle = circles[kept_places[item]];
+            if (fmaxf(fmaxf(circle.x - east, west - circle.x), fmaxf(circle.y - north, south - circle.y)) <= circle.z) {
+                near_rows[atomicAdd(&near_count, 1)] = boxes.row_at(kept_places[item]);
+            }
+        }
+        __syncthreads();
+        const Boxes near{boxes.values, near_rows, boxes.type, near_count};
+        for (u32 first_near = 0; first_near < near.count; first_near += TILE) {
+            measure_tile(
+                near, first_near, open, 0, Measure::IouBev, [](u32, u32) { return true; }, [](u32, u32) {},
+                [&](u32, u32 j, double iou) {
+                    if (iou > threshold) atomicOr(&removed[places[j] / WARP], 1u << places[j] % WARP);
+                });
+            __syncthreads();
+        }
+        __syncthreads();
+    }
+}
+
+KERNEL list_rows(Boxes boxes, const u32* places, u32 count, i64* rows) {
+    if (thread_index() < count) rows[thread_index()] = boxes.row_at(places[thread_index()]);
 }

@@ -20,6 +20,11 @@ struct Solid {
     bool is_finite;
 
     DEVICE double area() const { return 4 * half_x * half_y; }
+
+    // Its centre, and a radius that rounding cannot make too small.
+    DEVICE float4 circle() const {
+        return {float(x), float(y), is_finite ? 1.0001f * hypotf(half_x, half_y) : not_a_number(), 0};
+    }
 };
 
 DEVICE bool has_height(Measure measure) { return measure == Measure::Volume || measure == Measure::Iou3d; }
@@ -108,9 +113,7 @@ DEVICE void measure_tile(const Boxes& a, u32 first_a, const Boxes& b, u32 first_
     if (threadIdx.x == 0) listed_count = 0;
     if (side < 2 && j < (side ? columns : rows)) {
         const Solid solid = load_solid(side ? b : a, (side ? first_b : first_a) + j, measure);
-        const float radius = 1.0001f * hypotf(solid.half_x, solid.half_y);
-        solids[threadIdx.x] = solid;
-        circles[threadIdx.x] = {float(solid.x), float(solid.y), solid.is_finite ? radius : not_a_number(), 0};
+        solids[threadIdx.x] = solid, circles[threadIdx.x] = solid.circle();
     }
     __syncthreads();
     if (j < columns) {

@@ -9,6 +9,12 @@ struct Pointee<const T*> {
     using Type = T;
 };
 
+// Marks the line as the first to leave L2, where a grid's table should stay.
+DEVICE void store_streaming(void* to, uint4 bits) {
+    asm volatile("st.global.cs.v4.b32 [%0], {%1,%2,%3,%4};" ::"l"(to), "r"(bits.x), "r"(bits.y), "r"(bits.z),
+                 "r"(bits.w));
+}
+
 // Mirrors `Rows`: a row-major array whose start is aligned to 16 bytes.
 struct Rows {
     void* values;
@@ -87,13 +93,12 @@ struct Rows {
 
     // Its type must be `Half`.
     DEVICE void store(u32 first, Matrix from) const {
-        using Chunk = Vector<Half, 8>;
         const u32 row = lane_index() / 2;
         if (first + row >= count) return;
         Half* own = static_cast<Half*>(values) + u64(first + row) * width;
         if (width % 8 == 0) {
             for (u32 column = lane_index() % 2 * 8; column < width; column += 16) {
-                *reinterpret_cast<Chunk*>(own + column) = *reinterpret_cast<const Chunk*>(from.at(row, column));
+                store_streaming(own + column, *reinterpret_cast<const uint4*>(from.at(row, column)));
             }
         } else {
             for (u32 column = lane_index() % 2; column < width; column += 2) own[column] = *from.at(row, column);

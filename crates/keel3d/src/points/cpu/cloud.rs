@@ -1,4 +1,5 @@
-//! Points, with the bounds of each run of them. Scans and voxel grids keep neighbours together, so a search skips most runs.
+//! Points, with the bounds of each run of them, and of each span of runs. Scans and voxel grids keep neighbours
+//! together, so a search skips most of them.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -8,6 +9,7 @@ use crate::{Array, Result};
 pub type Point = [f32; 3];
 
 const RUN: usize = 32;
+const SPAN: usize = RUN * RUN;
 
 /// The kernels round in the same order, so both devices agree at a threshold.
 pub fn distance_squared(a: &Point, b: &Point) -> f32 {
@@ -37,24 +39,29 @@ impl Bounds {
 pub struct Cloud<'a> {
     values: Cow<'a, [f32]>,
     runs: Vec<Bounds>,
+    spans: Vec<Bounds>,
 }
 
 impl<'a> Cloud<'a> {
     pub fn new(points: &'a Array) -> Result<Self> {
         let values = points.to_host::<f32>()?;
-        Ok(Self { runs: values.as_chunks().0.chunks(RUN).map(|run| Bounds::of(run.iter())).collect(), values })
+        let bounds = |size| values.as_chunks().0.chunks(size).map(|points| Bounds::of(points.iter())).collect();
+        Ok(Self { runs: bounds(RUN), spans: bounds(SPAN), values })
     }
 
     /// Those of `rows` whose run is at a squared distance from `centre` that `is_near`, in order.
     pub fn candidates(
-        &self,
+        &'a self,
         rows: Range<usize>,
         centre: Point,
-        is_near: impl Fn(f32) -> bool,
-    ) -> impl Iterator<Item = (usize, &Point)> {
-        let (points, runs) = (self.values.as_chunks().0, rows.start / RUN..rows.end.div_ceil(RUN));
-        runs.filter(move |&run| is_near(self.runs[run].distance_squared(&centre)))
-            .flat_map(move |run| rows.start.max(run * RUN)..rows.end.min((run + 1) * RUN))
-            .map(move |row| (row, &points[row]))
+        is_near: impl Fn(f32) -> bool + Copy,
+    ) -> impl Iterator<Item = (usize, &'a Point)> {
+        let near = move |rows: Range<usize>, size: usize, bounds: &'a [Bounds]| {
+            let parts = (rows.start / size..rows.end.div_ceil(size))
+                .filter(move |&part| is_near(bounds[part].distance_squared(&centre)));
+            parts.map(move |part| rows.start.max(part * size)..rows.end.min((part + 1) * size))
+        };
+        let runs = near(rows, SPAN, &self.spans).flat_map(move |rows| near(rows, RUN, &self.runs));
+        runs.flatten().map(|row| (row, &self.values.as_chunks().0[row]))
     }
 }

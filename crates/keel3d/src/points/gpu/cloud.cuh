@@ -1,5 +1,5 @@
-// Stacked points, with the bounds of each run of 32. Scans and voxel grids keep neighbours together, so a search skips
-// most runs.
+// Stacked points, with the bounds of each run of 32, and of each span of 32 runs. Scans and voxel grids keep neighbours
+// together, so a search skips most runs.
 #pragma once
 #include "gpu/common.cuh"
 
@@ -57,24 +57,31 @@ struct Samples {
     }
 };
 
+constexpr int SPAN = WARP * WARP;
+
 // Mirrors `CloudView`.
 struct Cloud {
     const Point* points;
-    const Bounds* runs;
+    const Bounds *runs, *spans;
     Samples samples;
 
     // The warp calls `visit(row, is_one_of_rows, point)` on each run within the squared distance `reach`, in order and
     // a point to a lane, until it returns false.
     template <typename Visit>
     DEVICE void for_each_near(Range rows, Point centre, float reach, Visit visit) const {
-        const u32 end = (rows.end + WARP - 1) / WARP;
-        for (u32 first = rows.begin / WARP; first < end; first += WARP) {
-            const u32 run = first + lane_index();
-            u32 near = __ballot_sync(ALL_LANES, run < end && runs[run].distance_squared(centre) <= reach);
-            for (; near; near &= near - 1) {
-                const u32 row = (first + lowest_bit(near)) * WARP + lane_index();
-                const bool is_one_of_rows = row >= rows.begin && row < rows.end;
-                if (!visit(row, is_one_of_rows, is_one_of_rows ? points[row] : centre)) return;
+        const auto near = [&](const Bounds* bounds, u32 first, u32 end) {
+            const u32 own = first + lane_index();
+            return __ballot_sync(ALL_LANES, own < end && bounds[own].distance_squared(centre) <= reach);
+        };
+        const u32 end_of_runs = (rows.end + WARP - 1) / WARP, end_of_spans = (end_of_runs + WARP - 1) / WARP;
+        for (u32 first = rows.begin / SPAN; first < end_of_spans; first += WARP) {
+            for (u32 near_spans = near(spans, first, end_of_spans); near_spans; near_spans &= near_spans - 1) {
+                const u32 first_run = (first + lowest_bit(near_spans)) * WARP;
+                for (u32 near_runs = near(runs, first_run, end_of_runs); near_runs; near_runs &= near_runs - 1) {
+                    const u32 row = (first_run + lowest_bit(near_runs)) * WARP + lane_index();
+                    const bool is_one_of_rows = row >= rows.begin && row < rows.end;
+                    if (!visit(row, is_one_of_rows, is_one_of_rows ? points[row] : centre)) return;
+                }
             }
         }
     }

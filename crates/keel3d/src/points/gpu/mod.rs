@@ -1,10 +1,11 @@
 //! Launches. The callers have checked types, shapes and devices.
 
-use super::{Numbering, Samples, Stack, VoxelQuery};
+use super::{Groups, Numbering, Samples, Stack, VoxelQuery};
 use crate::gpu::{Kernel, Pairs, Param, Queue, WARP};
 use crate::{Array, DType, Result};
 
 const BOUND_RUNS: Kernel = Kernel("points/neighbours", c"bound_runs");
+const BOUND_SPANS: Kernel = Kernel("points/neighbours", c"bound_spans");
 const BALL_QUERY: Kernel = Kernel("points/neighbours", c"ball_query");
 const THREE_NEAREST: Kernel = Kernel("points/neighbours", c"three_nearest");
 const VOXEL_QUERY: Kernel = Kernel("points/neighbours", c"voxel_query");
@@ -13,9 +14,11 @@ const POINTS_IN_BOXES: Kernel = Kernel("points/in_boxes", c"points_in_boxes");
 const FIRST_BOX: Kernel = Kernel("points/in_boxes", c"first_box");
 const SORT_INTO_CELLS: Kernel = Kernel("points/in_boxes", c"sort_into_cells");
 const POOL_CELLS: Kernel = Kernel("points/in_boxes", c"pool_cells");
+const MOVE_GROUPS: Kernel = Kernel("points/grouping", c"move_groups");
 const CURVE_KEYS: Kernel = Kernel("points/sampling", c"curve_keys");
 const FARTHEST_POINTS: Kernel = Kernel("points/sampling", c"farthest_points");
-// As in `sampling.cu`.
+// As in `cloud.cuh` and `sampling.cu`.
+const BOUNDS_BYTES: usize = 24;
 const SAMPLING_THREADS: u32 = 512;
 const CURVE_BITS: u32 = 27;
 
@@ -33,6 +36,7 @@ struct SamplesView {
 struct CloudView {
     points: usize,
     runs: usize,
+    spans: usize,
     samples: SamplesView,
     memory: [Array; 2],
 }
@@ -57,14 +61,20 @@ fn view(queue: &Queue, samples: &Samples) -> Result<SamplesView> {
 
 fn cloud(queue: &Queue, stack: &Stack) -> Result<CloudView> {
     let (points, count) = (queue.contiguous(stack.rows)?, stack.samples.total());
-    let runs = queue.empty(DType::F32, &[count.div_ceil(WARP), 6])?;
-    // SAFETY: there is a row of bounds for each warp that has a point.
-    unsafe { queue.for_each(BOUND_RUNS, count, &[&points, &(count as u32), &runs]) }?;
+    let run_count = count.div_ceil(WARP);
+    let (bounds, [runs, spans]) =
+        queue.scratch([run_count, run_count.div_ceil(WARP)].map(|count| count * BOUNDS_BYTES))?;
+    // SAFETY: each launch writes bounds for each warp that has an item.
+    unsafe {
+        queue.for_each(BOUND_RUNS, count, &[&points, &(count as u32), &runs])?;
+        queue.for_each(BOUND_SPANS, run_count, &[&runs, &(run_count as u32), &spans])?;
+    }
     Ok(CloudView {
         points: points.address(),
-        runs: runs.address(),
+        runs,
+        spans,
         samples: view(queue, &stack.samples)?,
-        memory: [points, runs],
+        memory: [points, bounds],
     })
 }
 
@@ -76,20 +86,74 @@ fn frames(queue: &Queue, boxes: &Array) -> Result<Array> {
     Ok(frames)
 }
 
-pub(super) fn farthest_points(queue: &Queue, stack: &Stack, wanted: &Samples, numbering: Numbering) -> Result<Array> {
-    let (points, batch, count) = (queue.contiguous(stack.rows)?, stack.samples.len(), stack.samples.total());
-    let (samples, out) = (view(queue, &stack.samples)?, queue.empty(DType::I32, &[wanted.total()])?);
-    let (_scratch, [keys, values, order, members]) = queue.scratch([8 * count, 4 * count, 4 * count, 16 * count])?;
-    let key_bits = CURVE_BITS + batch.next_power_of_two().trailing_zeros();
-    // SAFETY: each piece has an item for each point, `order` keeps each sample's rows in its own range, and a sample
-    // from which something is wanted has a point.
+/// Each sample's rows of row-major points, along a Z-order curve.
+fn order_samples(queue: &Queue, points: &Array, samples: &SamplesView) -> Result<Array> {
+    let (batch, count) = (samples.count as usize, samples.total as usize);
+    let ((_scratch, [keys, values]), order) =
+        (queue.scratch([8 * count, 4 * count])?, queue.empty(DType::I32, &[count])?);
+    // SAFETY: each array has an item for each point.
     unsafe {
-        queue.launch(CURVE_KEYS, batch, SAMPLING_THREADS, &[&points, &samples, &keys, &values])?;
-        queue.sort(Pairs { keys, values }, count.into(), key_bits, order)?;
-        let params: &[&dyn Param] = &[&points, &samples, &order, &view(queue, wanted)?, &numbering, &members, &out];
-        queue.launch(FARTHEST_POINTS, batch, SAMPLING_THREADS, params)?;
+        queue.launch(CURVE_KEYS, batch, SAMPLING_THREADS, &[points, samples, &keys, &values])?;
+        queue.sort(
+            Pairs { keys, values },
+            count.into(),
+            CURVE_BITS + batch.next_power_of_two().trailing_zeros(),
+            order.address(),
+        )?;
     }
+    Ok(order)
+}
+
+/// The rows of `[n, 3]` float32 points that the queue made, with neighbours together.
+pub(crate) fn curve_order(queue: &Queue, points: &Array) -> Result<Array> {
+    order_samples(queue, points, &SamplesView { starts: 0, count: 1, total: points.shape()[0] as u32, memory: None })
+}
+
+pub(super) fn farthest_points(queue: &Queue, stack: &Stack, wanted: &Samples, numbering: Numbering) -> Result<Array> {
+    let (points, samples) = (queue.contiguous(stack.rows)?, view(queue, &stack.samples)?);
+    let (order, out) = (order_samples(queue, &points, &samples)?, queue.empty(DType::I32, &[wanted.total()])?);
+    let members = queue.empty(DType::F32, &[order.len(), 4])?;
+    let params: &[&dyn Param] = &[&points, &samples, &order, &view(queue, wanted)?, &numbering, &members, &out];
+    // SAFETY: `order` keeps each sample's rows in its own range, and a sample from which something is wanted has a point.
+    unsafe { queue.launch(FARTHEST_POINTS, wanted.len(), SAMPLING_THREADS, params) }?;
     Ok(out)
+}
+
+/// What a kernel noted of bad input, in words that started as zeros. A graph that is being captured cannot wait for it.
+fn noted<const N: usize>(queue: &Queue, faults: &Array) -> Result<[Option<i32>; N]> {
+    // SAFETY: the range is the array.
+    let words = if queue.stream.is_capturing()? {
+        [0; 4]
+    } else {
+        unsafe { queue.stream.read(faults.address(), 8 * faults.len()) }?.wait()?
+    };
+    Ok(std::array::from_fn(|word| (words[word] > 0).then_some(words[word] as i32)))
+}
+
+/// Both arrays are row-major.
+pub(super) fn move_groups(
+    queue: &Queue,
+    groups: &Groups,
+    features: &Array,
+    grouped: &Array,
+    goes_back: bool,
+) -> Result<()> {
+    let (rows, fault) = (queue.contiguous(groups.groups.rows)?, queue.filled(DType::I64, &[1], 0)?);
+    let params: &[&dyn Param] = &[
+        &rows,
+        &view(queue, &groups.groups.samples)?,
+        &(rows.shape()[1] as u32),
+        &view(queue, &groups.of_features)?,
+        &(features.shape()[1] as u32),
+        &u32::from(goes_back),
+        features,
+        grouped,
+        &fault,
+    ];
+    // SAFETY: the kernel checks each row against its sample, and each thread has one slot of `grouped`.
+    unsafe { queue.for_each(MOVE_GROUPS, rows.len(), params) }?;
+    let [row] = noted(queue, &fault)?;
+    row.map_or(Ok(()), |row| Err(Groups::no_such_row(row)))
 }
 
 pub(super) fn ball_query(
@@ -142,12 +206,9 @@ pub(super) fn voxel_query(queue: &Queue, query: &VoxelQuery, limit: f32, count: 
     ];
     // SAFETY: the kernel clips each window to the grid, and checks each sample and row before it uses them.
     unsafe { queue.warp_for_each(VOXEL_QUERY, rows, params) }?;
-    if queue.stream.is_capturing()? {
-        return Ok(out);
-    }
-    match queue.download::<u64>(&faults)?[..] {
-        [sample, _] if sample > 0 => Err(query.no_such_sample(sample as i32)),
-        [_, row] if row > 0 => Err(query.no_such_row(row as i32)),
+    match noted(queue, &faults)? {
+        [Some(sample), _] => Err(query.no_such_sample(sample)),
+        [_, Some(row)] => Err(query.no_such_row(row)),
         _ => Ok(out),
     }
 }

@@ -9,6 +9,12 @@ KERNEL bound_runs(const Point* points, u32 count, Bounds* runs) {
     if (row < count && lane_index() == 0) runs[row / WARP] = run;
 }
 
+KERNEL bound_spans(const Bounds* runs, u32 count, Bounds* spans) {
+    const u64 run = thread_index();
+    const Bounds span = (run < count ? runs[run] : Bounds{}).over_warp();
+    if (run < count && lane_index() == 0) spans[run / WARP] = span;
+}
+
 // A centre's first hits, which a warp collects.
 struct Hits {
     int* slots;
@@ -51,6 +57,10 @@ KERNEL three_nearest(Cloud cloud, const Point* centres, Samples of_centres, Numb
     float best[3] = {infinity(), infinity(), infinity()};
     u32 best_rows[3] = {rows.begin, rows.begin, rows.begin};
     for (u32 run = rows.begin / WARP; run * WARP < rows.end; ++run) {
+        if (run % WARP == 0 && !(cloud.spans[run / WARP].distance_squared(from) < best[2])) {
+            run += WARP - 1;
+            continue;
+        }
         if (!(cloud.runs[run].distance_squared(from) < best[2])) continue;
         const u32 end = min(rows.end, (run + 1) * WARP);
 #pragma unroll 4

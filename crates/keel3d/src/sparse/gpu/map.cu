@@ -193,7 +193,7 @@ KERNEL reverse_table(const int* neighbours, u64 entries, u32 taps, int* reversed
 
 // Mirrors `KeyLayout`. A bit of a row's key says whether the row has any of a set of taps.
 struct KeyLayout {
-    u32 taps_of_bit[36];
+    u32 taps_of_bit[36];  // `KEY_BITS` in `order.rs`
 };
 
 // Sorting by these keys puts rows with the same live taps together, so that a tile of rows can skip the others.

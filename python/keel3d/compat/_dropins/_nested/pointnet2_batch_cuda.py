@@ -7,28 +7,25 @@ from torch import Tensor
 
 from keel3d import _core
 from keel3d.compat._dropins._nested.pointnet2_stack_cuda import farthest_point_sampling_wrapper  # noqa: F401
-from keel3d.compat._pointnet import add_back, check_rows, take, write
+from keel3d.compat._pointnet import add_groups_back, write
 from keel3d.points import ball_query
 from keel3d.points._layout import stacked
 
 
-def _rows_of_stack(rows: Tensor, batch: int, points: int) -> Tensor:
-    if len(rows) != batch:
-        raise ValueError(f"idx: expected {batch} samples, got {len(rows)}")
-    starts = points * torch.arange(batch, device=rows.device)
-    return check_rows("idx", rows, points) + starts.view(batch, *[1] * (rows.ndim - 1))
-
-
-def _take(features: Tensor, rows: Tensor) -> Tensor:
-    """[batch, channels, n] and [batch, *shape] rows give [batch, channels, *shape]."""
-    return take(features.transpose(1, 2).flatten(0, 1), _rows_of_stack(rows, *features.shape[::2])).movedim(-1, 1)
+def _take(features: Tensor, rows: Tensor, out: Tensor) -> Tensor:
+    """From [batch, channels, n] and [batch, *shape] rows to [batch, channels, *shape]. A sample is one group."""
+    if not out.is_contiguous():
+        raise ValueError(f"out: expected a contiguous tensor, got strides {list(out.stride())}")
+    _core.gather_groups(
+        stacked("features", features.transpose(1, 2)), (rows.flatten(1), [1] * len(rows)), out.flatten(2)
+    )
+    return out
 
 
 def _add_back(out: Tensor, rows: Tensor, values: Tensor) -> None:
-    batch, channels, points = out.shape
-    sums = out.new_zeros(batch * points, channels)
-    add_back(sums, _rows_of_stack(rows, batch, points), values.movedim(1, -1))
-    out.detach().add_(sums.view(batch, points, channels).transpose(1, 2))
+    sums = out.new_zeros(out.transpose(1, 2).shape)
+    add_groups_back(stacked("grad", sums), (rows.flatten(1), [1] * len(rows)), values.flatten(2))
+    out.detach().add_(sums.transpose(1, 2))
 
 
 def ball_query_wrapper(
@@ -41,7 +38,7 @@ def ball_query_wrapper(
 def group_points_wrapper(
     batch: int, channels: int, n: int, m: int, count: int, features: Tensor, rows: Tensor, out: Tensor
 ) -> None:
-    write("out", out, _take(features, rows))
+    _take(features, rows, out)
 
 
 def group_points_grad_wrapper(
@@ -53,7 +50,7 @@ def group_points_grad_wrapper(
 def gather_points_wrapper(
     batch: int, channels: int, n: int, m: int, features: Tensor, rows: Tensor, out: Tensor
 ) -> None:
-    write("out", out, _take(features, rows))
+    _take(features, rows, out)
 
 
 def gather_points_grad_wrapper(
@@ -73,7 +70,8 @@ def three_nn_wrapper(
 def three_interpolate_wrapper(
     batch: int, channels: int, m: int, n: int, features: Tensor, rows: Tensor, weights: Tensor, out: Tensor
 ) -> None:
-    write("out", out, (_take(features, rows) * weights.detach()[:, None]).sum(-1))
+    nearest = _take(features, rows, features.new_empty(*features.shape[:2], *rows.shape[1:]))
+    write("out", out, (nearest * weights.detach()[:, None]).sum(-1))
 
 
 def three_interpolate_grad_wrapper(

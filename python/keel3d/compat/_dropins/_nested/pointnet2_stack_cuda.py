@@ -4,23 +4,12 @@ from __future__ import annotations
 
 from typing import Any, NoReturn
 
-import torch
 from torch import Tensor
 
 from keel3d import _core
-from keel3d.compat._pointnet import add_back, check_rows, take, write
+from keel3d.compat._pointnet import add_back, add_groups_back, check_rows, take, write
 from keel3d.points import farthest_points, voxel_query
-from keel3d.points._layout import counts_of, stacked
-
-
-def _in_stack(rows: Tensor, row_counts: Tensor, counts: Tensor, total: int) -> Tensor:
-    """From [m, k] rows within each sample to rows of the stack."""
-    for argument, given, wanted in (("idx_cnt", row_counts, len(rows)), ("feat_cnt", counts, total)):
-        values = counts_of(argument, given)
-        if len(values) != len(counts) or sum(values) != wanted or min(values, default=0) < 0:
-            raise ValueError(f"{argument}: expected {len(counts)} counts that add up to {wanted}, got {list(values)}")
-    samples = torch.bucketize(torch.arange(len(rows), device=rows.device), row_counts.cumsum(0), right=True)[:, None]
-    return check_rows("idx", rows, counts[samples]) + (counts.cumsum(0) - counts)[samples]
+from keel3d.points._layout import stacked
 
 
 def _write_neighbours(out: Tensor, rows: Tensor) -> None:
@@ -74,7 +63,7 @@ def group_points_wrapper(
     row_counts: Tensor,
     out: Tensor,
 ) -> None:
-    write("out", out, take(features, _in_stack(rows, row_counts, counts, len(features))).transpose(1, 2))
+    _core.gather_groups(stacked("features", features, counts), stacked("idx", rows, row_counts), out)
 
 
 def group_points_grad_wrapper(
@@ -89,7 +78,7 @@ def group_points_grad_wrapper(
     counts: Tensor,
     out: Tensor,
 ) -> None:
-    add_back(out, _in_stack(rows, row_counts, counts, len(out)), grad.transpose(1, 2))
+    add_groups_back(stacked("grad", out, counts), stacked("idx", rows, row_counts), grad)
 
 
 def farthest_point_sampling_wrapper(batch: int, n: int, m: int, points: Tensor, scratch: Tensor, out: Tensor) -> None:
