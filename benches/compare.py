@@ -1,6 +1,6 @@
 """Runs a workload with the original library and then with keel3d, and prints a Markdown table.
 
-Usage: compare.py [--rounds N] WORKLOAD.py [ITS ARGUMENTS]. The original must be importable.
+Usage: compare.py [--rounds N] [--also=FLAG] WORKLOAD.py [ITS ARGUMENTS]. The original must be importable.
 """
 
 import argparse
@@ -13,20 +13,27 @@ MUST_AGREE = {"out_rows": 0, "out_mean": 1.5e-4}
 
 
 def measure(command, best):
-    """Keeps each case's fastest round in `best`."""
+    """Keeps each case's fastest round and least memory in `best`."""
     lines = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()
     for result in (json.loads(line) for line in lines if line.startswith("{")):
-        best[result["case"]] = min(result, best.get(result["case"], result), key=lambda result: result["ms"])
+        rounds = result, best.get(result["case"], result)
+        best[result["case"]] = min(rounds, key=lambda result: result["ms"])
+        if "peak_mb" in result:
+            best[result["case"]]["peak_mb"] = min(one["peak_mb"] for one in rounds)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=2, help="runs of each side, taken in turn")
+    parser.add_argument(
+        "--also", metavar="FLAG", help="runs the original with this flag too, and takes its better mode"
+    )
     parser.add_argument("workload", nargs=argparse.REMAINDER)
     options = parser.parse_args()
     original, ours = {}, {}
     for _ in range(options.rounds):
-        measure([sys.executable, *options.workload], original)
+        for flags in [[], [options.also]] if options.also else [[]]:
+            measure([sys.executable, *options.workload, *flags], original)
         measure([sys.executable, "-m", "keel3d", "run", *options.workload], ours)
 
     print("| Case | Original, ms | keel3d, ms | Ratio | Original, MiB | keel3d, MiB |\n|---|--:|--:|--:|--:|--:|")

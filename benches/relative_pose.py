@@ -1,4 +1,4 @@
-"""Accuracy and time beside PoseLib, on one thread and on a GPU if there is one. Usage: relative_pose.py PAIRS.npz [SEEDS]"""
+"""Accuracy and time beside PoseLib, on one thread and on any GPU. Usage: relative_pose.py PAIRS.npz [SEEDS]"""
 
 import sys
 import time

@@ -10,7 +10,10 @@ import pytest
 from helpers import output_of, plain_environment, python
 
 RUN = ("-m", "keel3d", "run")
-LINE = "keel3d: replacing spconv, cumm, tinycudann, essential_matrix, OpenPCDet's ops, KITTI's evaluators, BEVDepth's pooling\n"
+LINE = (
+    "keel3d: replacing spconv, cumm, tinycudann, essential_matrix, "
+    "OpenPCDet's ops, KITTI's evaluators, BEVDepth's pooling\n"
+)
 PROBE = "import spconv; print(spconv.__version__)"
 POSIX = pytest.mark.skipif(os.name != "posix", reason="needs signals and a shell")
 

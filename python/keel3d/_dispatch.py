@@ -4,41 +4,55 @@ from __future__ import annotations
 
 import functools
 import sys
-from typing import Any, Callable, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Callable, TypeVar, cast
 
 from . import _core
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def _is_traced() -> bool:
+def is_compiling() -> bool:
+    """Only on a torch whose compiler can take our ops. An older one breaks its graph at each."""
     if "torch._dynamo" not in sys.modules:
         return False
     torch = sys.modules["torch"]
-    # Before torch 2.3, only the compiler itself could be asked.
-    asked = torch.compiler if hasattr(getattr(torch, "compiler", None), "is_compiling") else torch._dynamo
-    return bool(asked.is_compiling())
+    return hasattr(torch.library, "register_fake") and torch.compiler.is_compiling()
 
 
-def is_compiling() -> bool:
-    """Only on a torch whose compiler can take our ops. An older one breaks its graph at each."""
-    return _is_traced() and hasattr(sys.modules["torch"].library, "register_fake")
+class _Core:
+    """The core, for ops whose output shapes do not depend on the data."""
+
+    def __getattr__(self, name: str) -> Any:
+        if is_compiling():
+            from . import _compiled
+
+            return getattr(_compiled, name)
+        return getattr(_core, name)
 
 
-def core() -> Any:
-    """For ops whose output shapes do not depend on the data."""
-    if is_compiling():
-        from . import _compiled
+if TYPE_CHECKING:
+    from . import _core as core
+else:
+    core = _Core()
 
-        return _compiled
-    return _core
+__all__ = ["core", "is_compiling", "outside_graphs"]
+
+
+_HIDDEN: dict[object, Any] = {}
+
+
+def _hidden(function: object) -> Any:
+    if function not in _HIDDEN:
+        _HIDDEN[function] = sys.modules["torch._dynamo"].disable(function)
+    return _HIDDEN[function]
 
 
 def outside_graphs(function: _Function) -> _Function:
-    """For ops whose output shapes depend on the data. torch's own decorator would import its compiler, which is slow."""
+    """For ops whose output shapes depend on the data. torch's own decorator would import all of its compiler."""
 
     @functools.wraps(function)
     def call(*arguments: Any, **options: Any) -> Any:
-        return (sys.modules["torch"]._dynamo.disable(function) if _is_traced() else function)(*arguments, **options)
+        # Once the compiler has given up on one frame it still traces those below, so it is not enough to ask it.
+        return (_hidden(function) if "torch._dynamo" in sys.modules else function)(*arguments, **options)
 
     return cast(_Function, call)

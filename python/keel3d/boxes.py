@@ -18,22 +18,22 @@ __all__ = ["iou_3d", "iou_bev", "nms", "overlap_3d", "overlap_bev"]
 
 def overlap_bev(a: Any, b: Any, *, aligned: bool = False) -> Any:
     """The area that [n, 7] and [m, 7] boxes share, seen from above: [n, m] float32, or [n] if `aligned`."""
-    return core().box_overlaps(a, b, False, False, bool(aligned))
+    return core.box_overlaps(a, b, False, False, bool(aligned))
 
 
 def iou_bev(a: Any, b: Any, *, aligned: bool = False) -> Any:
     """As `overlap_bev`, over the area of the union."""
-    return core().box_overlaps(a, b, False, True, bool(aligned))
+    return core.box_overlaps(a, b, False, True, bool(aligned))
 
 
 def overlap_3d(a: Any, b: Any, *, aligned: bool = False) -> Any:
     """The volume that [n, 7] and [m, 7] boxes share: [n, m] float32, or [n] if `aligned`."""
-    return core().box_overlaps(a, b, True, False, bool(aligned))
+    return core.box_overlaps(a, b, True, False, bool(aligned))
 
 
 def iou_3d(a: Any, b: Any, *, aligned: bool = False) -> Any:
     """As `overlap_3d`, over the volume of the union."""
-    return core().box_overlaps(a, b, True, True, bool(aligned))
+    return core.box_overlaps(a, b, True, True, bool(aligned))
 
 
 @outside_graphs

@@ -1,7 +1,7 @@
 """Sums the features of points into a bird's-eye view.
 
-`cells` is int32, with each point's x, y and z in its last axis, and `shape` is the grid's size along them. A point outside
-the grid is dropped, and z does nothing else. Results are [batch, y, x, channels], summed in float32.
+`cells` is int32, with each point's x, y and z in its last axis, and `shape` is the grid's size along them. A point
+outside the grid is dropped, and z does nothing else. Results are [batch, y, x, channels], summed in float32.
 """
 
 from __future__ import annotations
@@ -36,7 +36,7 @@ def _flat(argument: str, values: Tensor) -> Tensor:
 def _order(cells: Tensor, grid: list[int], kept: _Order = None) -> _Order:
     """Without an order a GPU uses atomics, whose sums differ from run to run in their rounding."""
     is_needed = kept is None and torch.are_deterministic_algorithms_enabled()
-    return core().pooling_plan(cells, grid) if is_needed else kept
+    return core.pooling_plan(cells, grid) if is_needed else kept
 
 
 def _zeros(cells: Tensor, grid: list[int], channels: int) -> Tensor:
@@ -53,13 +53,13 @@ class _Pool(torch.autograd.Function):
     def forward(ctx: Any, features: Tensor, cells: Tensor, grid: list[int], order: _Order) -> Tensor:
         ctx.save_for_backward(cells)
         ctx.grid, out = grid, _zeros(cells, grid, features.shape[2])
-        core().pool(features, cells, grid, _order(cells, grid, order), out, None)
+        core.pool(features, cells, grid, _order(cells, grid, order), out, None)
         return _narrowed(out, features.dtype)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        return core().pool_grad(grad.flatten(0, 2), ctx.saved_tensors[0], ctx.grid), None, None, None
+        return core.pool_grad(grad.flatten(0, 2), ctx.saved_tensors[0], ctx.grid), None, None, None
 
 
 class _LiftSplat(torch.autograd.Function):
@@ -69,14 +69,14 @@ class _LiftSplat(torch.autograd.Function):
     ) -> Tensor:
         ctx.save_for_backward(depth, context, cells)
         ctx.width, ctx.grid, out = width, grid, _zeros(cells, grid, context.shape[1])
-        core().lift_splat(depth, context, width, cells, grid, _order(cells, grid, order), out)
+        core.lift_splat(depth, context, width, cells, grid, _order(cells, grid, order), out)
         return _narrowed(out, torch.promote_types(depth.dtype, context.dtype))
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         depth, context, cells = ctx.saved_tensors
-        of_depth, by_pixel = core().lift_splat_grads(
+        of_depth, by_pixel = core.lift_splat_grads(
             grad.flatten(0, 2).float(), depth, context, ctx.width, cells, ctx.grid
         )
         return of_depth, by_pixel.transpose(1, 2), None, None, None, None
@@ -119,11 +119,11 @@ def lift_splat(depth: Tensor, context: Tensor, cells: Tensor, shape: Sequence[in
 
 
 class Plan:
-    """A copy of the cells, with the points sorted by them, for cameras that do not move. Its sums repeat bit for bit."""
+    """A copy of the cells with the points sorted, for cameras that do not move. Its sums repeat bit for bit."""
 
     def __init__(self, cells: Tensor, shape: Sequence[int]) -> None:
         self._grid = _grid(shape)
-        self._order = core().pooling_plan(_flat("cells", cells), self._grid)
+        self._order = core.pooling_plan(_flat("cells", cells), self._grid)
         self._cells = cells.clone(memory_format=torch.contiguous_format)
 
     def pool(self, features: Tensor) -> Tensor:

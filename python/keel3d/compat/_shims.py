@@ -111,7 +111,7 @@ def _repack_checkpoints_that_are_refused() -> None:
 
 
 def scripting_what_can_be(run: Callable[[], None]) -> None:
-    """TorchScript cannot compile the Argoverse helpers without the old kornia that they call, but Python can run them."""
+    """TorchScript cannot compile the Argoverse helpers without the old kornia that they call. Python can run them."""
     import torch
 
     script = vars(torch.jit)["script"]

@@ -1,7 +1,7 @@
 """Encodings and MLPs for neural fields.
 
-Every module takes [..., inputs] to [..., outputs], has those two attributes, and computes where its input is. `dtype` is
-the type of its output, with or without autocast; parameters are float32. All have first and second derivatives.
+Every module takes [..., inputs] to [..., outputs], has those two attributes, and has first and second derivatives.
+`dtype` is the type of its output, with or without autocast. Parameters are float32.
 """
 
 from __future__ import annotations
@@ -213,7 +213,7 @@ class MLP(_Module):
 
 
 class Field(_Module):
-    """An `mlp` after an `encoding`. A grid hands over its features in the MLP's type, and small gradients survive that."""
+    """An `mlp` after an `encoding`. A grid hands over its features in the MLP's type, and small gradients survive."""
 
     def __init__(self, encoding: _Module, mlp: MLP) -> None:
         _check_module("encoding", encoding)

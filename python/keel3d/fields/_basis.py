@@ -23,7 +23,7 @@ class _Encode(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, basis: int, size: int, orders: list[int], dtype: torch.dtype) -> Tensor:
         ctx.save_for_backward(x)
         ctx.settings = basis, size, orders
-        return core().encode(x, basis, size, orders, dtype)
+        return core.encode(x, basis, size, orders, dtype)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:

@@ -37,7 +37,7 @@ def to_read(x: Tensor, table: Tensor, grid: Grid, dtype: torch.dtype) -> Tensor:
 def add_table_grad(x: Tensor, direction: Tensor | None, grad: Tensor, grid: Grid, scale: float, out: Tensor) -> Tensor:
     if x.is_cuda:
         refuse_if_deterministic("The gradient of a keel3d grid's table on a GPU")
-    core().grid_scatter(x, direction, grad, grid, scale, out)
+    core.grid_scatter(x, direction, grad, grid, scale, out)
     return out
 
 
@@ -46,7 +46,7 @@ class _Gather(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, table: Tensor, grid: Grid, dtype: torch.dtype) -> Tensor:
         ctx.save_for_backward(x, table)
         ctx.grid = grid
-        return core().grid_gather(x, None, to_read(x, table, grid, dtype), grid, dtype)
+        return core.grid_gather(x, None, to_read(x, table, grid, dtype), grid, dtype)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
@@ -82,7 +82,7 @@ class _Slopes(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, table: Tensor, grad: Tensor, grid: Grid) -> Tensor:
         ctx.save_for_backward(x, table, grad)
         ctx.grid = grid
-        return core().grid_slopes(x, None, table, grad, grid, 1.0)
+        return core.grid_slopes(x, None, table, grad, grid, 1.0)
 
     @staticmethod
     def backward(ctx: Any, direction: Tensor) -> tuple[Tensor | None, ...]:
@@ -97,9 +97,9 @@ class _SecondOrder(torch.autograd.Function):
         ctx: Any, x: Tensor, table: Tensor, grad: Tensor, direction: Tensor, grid: Grid, wants: list[bool]
     ) -> tuple[Tensor | None, ...]:
         return (
-            core().grid_slopes(x, direction, table, grad, grid, 1.0) if wants[0] else None,
+            core.grid_slopes(x, direction, table, grad, grid, 1.0) if wants[0] else None,
             add_table_grad(x, direction, grad, grid, 1.0, x.new_zeros(len(table))) if wants[1] else None,
-            core().grid_gather(x, direction, table, grid, grad.dtype) if wants[2] else None,
+            core.grid_gather(x, direction, table, grid, grad.dtype) if wants[2] else None,
         )
 
     @staticmethod

@@ -62,7 +62,7 @@ def loss_scale_of(dtype: torch.dtype) -> float:
 
 def _is_fused(shape: Shape, dtype: torch.dtype, x: Tensor) -> bool:
     has_activations = max(shape.activation, shape.output_activation) < _FUSED_ACTIVATIONS
-    return x.is_cuda and has_activations and core().mlp_is_fused(x.get_device(), shape, dtype)
+    return x.is_cuda and has_activations and core.mlp_is_fused(x.get_device(), shape, dtype)
 
 
 def _in_torch(x: Tensor, weights: Tensor, shape: Shape, dtype: torch.dtype) -> Tensor:
@@ -100,9 +100,9 @@ class _Job(NamedTuple):
             return self.plainly(x, params, self.dtype), None
         weights, *table = self.parts(params)
         if self.grid is None:
-            return core().mlp_forward(x, weights.float(), self.shape, self.dtype), x
+            return core.mlp_forward(x, weights.float(), self.shape, self.dtype), x
         values = to_read(x, table[0], self.grid, self.dtype)
-        return core().field_forward(x, values, weights.float(), self.grid, self.shape, self.dtype, is_training)
+        return core.field_forward(x, values, weights.float(), self.grid, self.shape, self.dtype, is_training)
 
 
 def _recomputed_grads(job: _Job, inputs: Sequence[Tensor], wants: Sequence[bool], grad: Tensor) -> list[Tensor | None]:
@@ -137,11 +137,11 @@ class _InHalf(torch.autograd.Function):
         (weights, *table), (of_weights, *of_table), undo = job.parts(params), job.parts(grads), 1 / job.scale
         # The features' gradient stays scaled until the grid has widened it.
         x_scale = 1.0 if job.grid else undo if wants[0] else None
-        of_x = core().mlp_backward(features, weights.float(), grad, job.shape, job.scale, x_scale, of_weights)
+        of_x = core.mlp_backward(features, weights.float(), grad, job.shape, job.scale, x_scale, of_weights)
         if job.grid and of_x is not None:
             if wants[-1]:
                 add_table_grad(x, None, of_x, job.grid, undo, of_table[0])
-            of_x = core().grid_slopes(x, None, table[0], of_x, job.grid, undo) if wants[0] else None
+            of_x = core.grid_slopes(x, None, table[0], of_x, job.grid, undo) if wants[0] else None
         return (None, of_x, *grads)
 
 

@@ -71,7 +71,7 @@ def _lists(
         raise ValueError(f"features: expected a row for each of {list(points.shape[:-1])}, got {list(features.shape)}")
     stacks = stacked("points", points, counts), stacked_like(points, "boxes", boxes, box_counts)
     sizes = [within("grid", size, 1, LARGEST_SIZE) for size in per_axis("grid", grid, 3)]
-    return core().sort_into_cells(*stacks, MARGIN, sizes, capacity)
+    return core.sort_into_cells(*stacks, MARGIN, sizes, capacity)
 
 
 def members(lists: Tensor) -> tuple[Tensor, Tensor]:
@@ -105,7 +105,7 @@ def roi_aware_pool(
     lists, rows = cells.flatten(0, 3), features.flatten(0, -2)
     if reduce == "max":
         pooled = _with_zero_row(rows).gather(
-            0, core().pool_cells(rows.detach().float(), lists, True)[1].long() % (len(rows) + 1)
+            0, core.pool_cells(rows.detach().float(), lists, True)[1].long() % (len(rows) + 1)
         )
     else:
         cell, point = members(lists)

@@ -13,7 +13,7 @@ from torch import Tensor
 from .. import _core
 
 
-class _Holder(np.ndarray):  # type: ignore[type-arg]
+class _Holder(np.ndarray):
     pairs: _core.Map
 
 

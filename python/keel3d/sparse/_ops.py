@@ -25,11 +25,11 @@ class Epilogue(NamedTuple):
 class _Conv(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, features: Tensor, weight: Tensor, bias: Tensor | None, pairs: _core.Map | Traced, tf32: bool
+        ctx: Any, features: Tensor, weight: Tensor, bias: Tensor | None, pairs: _core.Map, tf32: bool
     ) -> Tensor:
         ctx.save_for_backward(features, weight)
         ctx.pairs, ctx.tf32 = pairs, tf32
-        return core().conv(features, weight.flatten(1, -2), bias, pairs, tf32)
+        return core.conv(features, weight.flatten(1, -2), bias, pairs, tf32)
 
     @staticmethod
     @once_differentiable
@@ -37,8 +37,8 @@ class _Conv(torch.autograd.Function):
         features, weight = ctx.saved_tensors
         wants_features, wants_weight, wants_bias = ctx.needs_input_grad[:3]
         return (
-            core().conv_features_grad(grad, weight.flatten(1, -2), ctx.pairs, ctx.tf32) if wants_features else None,
-            core().conv_weight_grad(grad, features, ctx.pairs).view(weight.shape) if wants_weight else None,
+            core.conv_features_grad(grad, weight.flatten(1, -2), ctx.pairs, ctx.tf32) if wants_features else None,
+            core.conv_weight_grad(grad, features, ctx.pairs).view(weight.shape) if wants_weight else None,
             grad.sum(0, dtype=torch.float32).to(grad.dtype) if wants_bias else None,
             None,
             None,
@@ -47,8 +47,8 @@ class _Conv(torch.autograd.Function):
 
 class _MaxPool(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, features: Tensor, pairs: _core.Map | Traced, rule: tuple[float, bool]) -> Tensor:
-        out = core().max_pool(features, pairs, rule)
+    def forward(ctx: Any, features: Tensor, pairs: _core.Map, rule: tuple[float, bool]) -> Tensor:
+        out = core.max_pool(features, pairs, rule)
         ctx.save_for_backward(features, out)
         ctx.pairs, ctx.rule = pairs, rule
         return out
@@ -57,7 +57,7 @@ class _MaxPool(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         features, out = ctx.saved_tensors
-        return core().max_pool_grad(grad, features, out, ctx.pairs, ctx.rule), None, None
+        return core.max_pool_grad(grad, features, out, ctx.pairs, ctx.rule), None, None
 
 
 def _check_operands(features: object, kernel_map: object) -> None:
@@ -66,7 +66,7 @@ def _check_operands(features: object, kernel_map: object) -> None:
         raise TypeError(f"kernel_map: expected a KernelMap, got {type(kernel_map).__name__}")
 
 
-def _pairs_of(kernel_map: KernelMap) -> _core.Map | Traced:
+def _pairs_of(kernel_map: KernelMap) -> Any:
     if not is_compiling():
         return kernel_map._pairs
     return Traced(

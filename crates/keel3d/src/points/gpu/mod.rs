@@ -121,12 +121,11 @@ pub(super) fn farthest_points(queue: &Queue, stack: &Stack, wanted: &Samples, nu
 
 /// What a kernel noted of bad input, in words that started as zeros. A graph that is being captured cannot wait for it.
 fn noted<const N: usize>(queue: &Queue, faults: &Array) -> Result<[Option<i32>; N]> {
+    if queue.stream.is_capturing()? {
+        return Ok([None; N]);
+    }
     // SAFETY: the range is the array.
-    let words = if queue.stream.is_capturing()? {
-        [0; 4]
-    } else {
-        unsafe { queue.stream.read(faults.address(), 8 * faults.len()) }?.wait()?
-    };
+    let words = unsafe { queue.stream.read(faults.address(), 8 * faults.len()) }?.wait()?;
     Ok(std::array::from_fn(|word| (words[word] > 0).then_some(words[word] as i32)))
 }
 

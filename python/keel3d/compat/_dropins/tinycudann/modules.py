@@ -70,7 +70,7 @@ class Module(nn.Module):
             x, self.native_tcnn_module.run(rows, params, self.dtype, positive("loss_scale", self.loss_scale))
         )
 
-    def _load_from_state_dict(self, state: Any, prefix: str, *others: Any) -> None:  # type: ignore[override]
+    def _load_from_state_dict(self, state: Any, prefix: str, *others: Any) -> None:
         stored = state.get(f"{prefix}params")
         if isinstance(stored, Tensor) and stored.shape != self.params.shape:
             # A level's size can hang on how the machine that trained it rounded a logarithm.
