@@ -54,3 +54,10 @@ def refuse_if_deterministic(what: str) -> None:
         if not getattr(torch, "is_deterministic_algorithms_warn_only_enabled", bool)():
             raise RuntimeError(message)
         warnings.warn(message, stacklevel=2)
+
+
+def wide_product(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+    """The float32 product of two half matrices on a GPU."""
+    if hasattr(torch.ops.aten.mm, "dtype"):  # 2.8
+        return torch.mm(a, b, out_dtype=torch.float32)
+    return a.float() @ b.float()

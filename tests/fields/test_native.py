@@ -130,7 +130,8 @@ def test_mlps_of_any_size(device, dtype, sizes):
 
 @HALVES
 def test_many_rows(gpu, dtype):
-    assert_mlp_is_right(gpu, dtype, 150_001, 32, 16, 64, 1, activation="tanh")
+    for width in (64, 512):
+        assert_mlp_is_right(gpu, dtype, 150_001, 32, 16, width, 1, activation="tanh")
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=str)

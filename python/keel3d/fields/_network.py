@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from .._dispatch import core, is_compiling
-from .._torch import without_autocast
+from .._torch import wide_product, without_autocast
 from ._grid import Grid, add_table_grad, look_up, to_read
 
 # In the core's order, and then those that it lacks.
@@ -65,15 +65,30 @@ def _is_fused(shape: Shape, dtype: torch.dtype, x: Tensor) -> bool:
     return x.is_cuda and has_activations and core.mlp_is_fused(x.get_device(), shape, dtype)
 
 
+class _HalfLinear(torch.autograd.Function):
+    """The matrix's gradient is a sum over all the rows, which would overflow float16."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, matrix: Tensor) -> Tensor:
+        ctx.save_for_backward(x, narrow := matrix.to(x.dtype))
+        return functional.linear(x, narrow)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor]:
+        x, narrow = ctx.saved_tensors
+        return grad @ narrow if ctx.needs_input_grad[0] else None, wide_product(grad.T, x)
+
+
 def _in_torch(x: Tensor, weights: Tensor, shape: Shape, dtype: torch.dtype) -> Tensor:
     x, sizes = x.to(dtype), shape.matrices()
     if shape.given < shape.inputs:
         x = functional.pad(x, (0, shape.inputs - shape.given), value=shape.padding)
-    matrices = [part.view(size) for part, size in zip(weights.to(dtype).split([a * b for a, b in sizes]), sizes)]
+    matrices = [part.view(size) for part, size in zip(weights.float().split([a * b for a, b in sizes]), sizes)]
+    linear = functional.linear if dtype == torch.float32 else _HalfLinear.apply
     with without_autocast(x):
         for matrix in matrices[:-1]:
-            x = _FUNCTIONS[ACTIVATIONS[shape.activation]](functional.linear(x, matrix))
-        return _FUNCTIONS[ACTIVATIONS[shape.output_activation]](functional.linear(x, matrices[-1][: shape.kept]))
+            x = _FUNCTIONS[ACTIVATIONS[shape.activation]](linear(x, matrix))
+        return _FUNCTIONS[ACTIVATIONS[shape.output_activation]](linear(x, matrices[-1][: shape.kept]))
 
 
 class _Job(NamedTuple):
