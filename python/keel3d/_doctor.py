@@ -19,7 +19,7 @@ COMMANDS = {
 }
 
 _WANTS_GPU = (
-    "Found no NVIDIA driver|No CUDA GPUs are available|not compiled with CUDA enabled|has no GPU kernel"
+    "Found no NVIDIA driver|No CUDA GPUs are available|not compiled with CUDA enabled"
     "|deserialize object on a CUDA device|type torch.cuda.\\w+ not available"
 )
 

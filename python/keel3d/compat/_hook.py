@@ -110,6 +110,9 @@ class _DropInFinder:
                 from keel3d.compat import _shims
 
                 _shims.apply()
+                if name == "pcdet.version":
+                    # In a recent Python, a finder that is added during a search takes no part in it.
+                    return _usual_spec(name, path)
                 if name.endswith(".argo2_utils.so3"):
                     return _run_through(_usual_spec(name, path), _shims.scripting_what_can_be)
         if "bevdepth" in self.keel3d_drop_ins and parts[-1] in BEVDEPTH_MODULES:

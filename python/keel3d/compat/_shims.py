@@ -25,7 +25,7 @@ _OPTIONAL = (
 def _importer() -> str:
     frame = sys._getframe(1)
     while frame.f_back and str(frame.f_globals.get("__name__")).startswith(
-        ("importlib", "_frozen_importlib", "keel3d")
+        ("importlib", "_frozen_importlib", "keel3d", "_keel3d")
     ):
         frame = frame.f_back
     return str(frame.f_globals.get("__name__"))
