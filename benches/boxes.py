@@ -1,8 +1,10 @@
 """Rotated IoU and NMS on detector-like proposals, through OpenPCDet's iou3d_nms_cuda interface."""
 
+import torch  # The original is a bare extension, which needs torch loaded first.
+
+# isort: split
 import iou3d_nms_cuda
 import numpy as np
-import torch
 from timing import DEVICE, report
 
 

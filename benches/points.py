@@ -1,8 +1,10 @@
 """PV-RCNN's keypoint sampling and grouping on a real scan, through pointnet2_stack_cuda."""
 
+import torch  # The original is a bare extension, which needs torch loaded first.
+
+# isort: split
 import numpy as np
 import pointnet2_stack_cuda as ops
-import torch
 from timing import DEVICE, SCANS, report
 
 KEYPOINTS, NEIGHBOURS = 4096, 16

@@ -1,6 +1,8 @@
 """BEVDepth's two pooling ops, through its own interface."""
 
-import torch
+import torch  # The original is a bare extension, which needs torch loaded first.
+
+# isort: split
 import voxel_pooling_inference_ext
 import voxel_pooling_train_ext
 from frustums import CAMERAS, CHANNELS, COLUMNS, DEPTHS, GRID, ROWS, frustum_cells
