@@ -44,10 +44,10 @@ def centerpoint_for_kitti(root):
     (root / "tools/cfgs/kitti_models/centerpoint.yaml").write_text(yaml.safe_dump(config))
 
 
-def trained(device, root, model, epochs, batch, workers):
+def trained(device, root, model, epochs, batch, workers, *settings):
     """The losses from `train.py`, and what `test.py` prints."""
     options = ["--cfg_file", f"cfgs/kitti_models/{model}.yaml", "--batch_size", batch, "--workers", workers]
-    more = ["--epochs", epochs, "--logger_iter_interval", 1, "--ckpt_save_interval", epochs]
+    more = ["--epochs", epochs, "--logger_iter_interval", 1, "--ckpt_save_interval", epochs, *settings]
     losses = [
         float(loss) for loss in re.findall(r"Loss: (\S+) ", run(device, root / "tools", "train.py", *options, *more))
     ]
@@ -61,7 +61,10 @@ def test_from_training_to_the_table(device, scans, tmp_path, model):
     root = prepared(tmp_path / "OpenPCDet", scans, device, 2)
     if model == "centerpoint":
         centerpoint_for_kitti(root)
-    assert "Car AP_R40@0.70, 0.70, 0.70" in trained(device, root, model, 2, 1, 1)[1]
+    # A schedule of four steps reaches its full rate at once, and Part-A2's boxes then overflow.
+    assert (
+        "Car AP_R40@0.70, 0.70, 0.70" in trained(device, root, model, 2, 1, 1, "--set", "OPTIMIZATION.LR", "0.0001")[1]
+    )
 
 
 def test_second_finds_the_objects_that_it_was_trained_on(gpu, scans, tmp_path):

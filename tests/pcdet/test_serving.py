@@ -82,6 +82,17 @@ def test_argoverse_helpers_import_though_they_cannot_be_scripted(tmp_path):
     assert printed(tmp_path, program, files) == ["True"]
 
 
+def test_part_labels_from_a_boxs_margin_are_taken(tmp_path):
+    files = {**UNBUILT, "pcdet/point_head_template.py": "import torch.nn.functional as F"}
+    program = """
+import torch
+from pcdet.point_head_template import F
+loss = F.binary_cross_entropy(torch.tensor([0.9, 0.1]), torch.tensor([1.00002, -0.00002]), reduction="none")
+print(*[round(value, 3) for value in loss.tolist()], F.relu is torch.nn.functional.relu)
+"""
+    assert printed(tmp_path, program, files) == ["0.105", "0.105", "True"]
+
+
 class MakesAFolder:
     def __init__(self, path):
         self.path = str(path)

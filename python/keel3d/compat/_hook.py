@@ -115,6 +115,8 @@ class _DropInFinder:
                     return _usual_spec(name, path)
                 if name.endswith(".argo2_utils.so3"):
                     return _run_through(_usual_spec(name, path), _shims.scripting_what_can_be)
+                if name.endswith(".point_head_template"):
+                    return _run_through(_usual_spec(name, path), lambda run: _shims.clamping_part_labels(run, name))
         if "bevdepth" in self.keel3d_drop_ins and parts[-1] in BEVDEPTH_MODULES:
             return _nested(name, "voxel_pooling")
         file = _KITTI_MODULES.get(".".join(parts[-2:])) if "kitti" in self.keel3d_drop_ins else None

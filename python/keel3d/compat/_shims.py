@@ -7,7 +7,7 @@ import pickle
 import sys
 from importlib.machinery import ModuleSpec
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any, Callable, NoReturn, Sequence
 
 # Imported by every run, and used only for shared memory and Argoverse 2.
@@ -127,6 +127,25 @@ def scripting_what_can_be(run: Callable[[], None]) -> None:
         run()
     finally:
         vars(torch.jit)["script"] = script
+
+
+def clamping_part_labels(run: Callable[[], None], module: str) -> None:
+    """A point within the margin of a box gets a part label just outside 0 to 1, which a recent torch's loss refuses."""
+    import torch
+    from torch.nn import functional
+
+    def binary_cross_entropy(scores: torch.Tensor, labels: torch.Tensor, *others: Any, **options: Any) -> torch.Tensor:
+        clamped = labels.clamp(0, 1)
+        labels = torch.where((labels - clamped).abs() < 1e-3, clamped, labels)
+        return functional.binary_cross_entropy(scores, labels, *others, **options)
+
+    run()
+    names, half = vars(sys.modules[module]), torch.full((1,), 0.5, device="cpu")
+    try:
+        functional.binary_cross_entropy(half, -half)
+    except RuntimeError:
+        if names.get("F") is functional:
+            names["F"] = SimpleNamespace(**{**vars(functional), "binary_cross_entropy": binary_cross_entropy})
 
 
 @functools.lru_cache(maxsize=None)
