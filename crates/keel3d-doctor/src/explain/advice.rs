@@ -70,7 +70,8 @@ pub(super) fn fix(cause: Cause) -> Vec<String> {
     let pip = Installer::default();
     let rebuild = |settings: &str| {
         let command = format!("{settings} {}", pip.install(REBUILD_FLAGS, &["."]));
-        vec!["# In the extension's source folder:".into(), "rm -rf build".into(), command.trim_start().into()]
+        let clear = "rm -rf build/temp.* build/lib.*".into();
+        vec!["# In the extension's source folder:".into(), clear, command.trim_start().into()]
     };
     let after = |advice: &str, rest: Vec<String>| [vec![advice.to_string()], rest].concat();
     let lines = |lines: &[&str]| lines.iter().map(|&line| line.into()).collect();

@@ -39,12 +39,15 @@ pub(crate) fn files_under(folder: &Path, limit: usize) -> impl Iterator<Item = D
     entries.flatten().filter(|entry| !entry.file_type().is_dir())
 }
 
+/// Whether setuptools makes a folder of this name in `build`.
+pub(crate) fn is_setuptools_output(name: &str) -> bool {
+    name == "lib" || ["lib.", "temp.", "bdist.", "scripts-"].iter().any(|start| name.starts_with(start))
+}
+
 /// Where `setup.py` keeps copies that nothing imports.
 fn is_in_build_folder(inside: &Path) -> bool {
     let parts: Vec<_> = inside.iter().map(|part| part.to_string_lossy()).collect();
-    parts.windows(2).any(|pair| {
-        pair[0] == "build" && (pair[1] == "lib" || ["lib.", "temp.", "bdist."].iter().any(|s| pair[1].starts_with(s)))
-    })
+    parts.windows(2).any(|pair| pair[0] == "build" && is_setuptools_output(&pair[1]))
 }
 
 pub(crate) fn is_checkout(folder: &Path) -> bool {

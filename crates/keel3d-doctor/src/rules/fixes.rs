@@ -1,19 +1,30 @@
 //! Commands that build or install one extension again, fitted to how it was installed.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Case;
 use super::scope::Target;
+use crate::binary::file_name;
 use crate::facts::distributions::{Distribution, Origin};
+use crate::facts::listing;
+use crate::facts::packages::is_setuptools_output;
 use crate::known::Release;
 use crate::known::remedies::{self, REBUILD_FLAGS, REINSTALL_FLAGS};
 use crate::known::torch_releases::Releases;
 use crate::shell::quote;
 
-/// A build would reuse the objects that it finds there.
+/// A build would reuse the objects that it finds there. Some projects keep their own files there too, which must stay.
 fn clear_build_folder(checkout: &Path) -> Option<String> {
     let folder = checkout.join("build");
-    folder.is_dir().then(|| format!("rm -rf {}", quote(folder)))
+    let is_product = |entry: &PathBuf| {
+        entry.is_dir() && is_setuptools_output(&file_name(entry)) || entry.join("CMakeCache.txt").is_file()
+    };
+    let (products, others): (Vec<_>, Vec<_>) = listing(&folder).into_iter().partition(is_product);
+    let is_all_products = !products.is_empty() && others.is_empty() || folder.join("CMakeCache.txt").is_file();
+    // Among a project's own files a plain `lib` may be one of them, and it never holds objects.
+    let some = products.iter().filter(|product| !product.ends_with("lib"));
+    let removed: Vec<_> = if is_all_products { vec![quote(folder)] } else { some.map(quote).collect() };
+    (!removed.is_empty()).then(|| format!("rm -rf {}", removed.join(" ")))
 }
 
 /// Compiles it from source. `settings` are variables for the build.
