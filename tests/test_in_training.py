@@ -12,6 +12,7 @@ import pytest
 import torch
 import workloads
 from helpers import assert_close, output_of
+from keel3d import points
 from torch.utils.checkpoint import checkpoint
 
 EVERY_JOB = pytest.mark.parametrize("job", workloads.ALL)
@@ -154,6 +155,16 @@ def test_compiled_whole(device, job):
     torch.compiler.reset()
     run, inputs = job(device)
     assert_all_close(step(torch.compile(run, fullgraph=True), inputs), step(run, inputs), 5e-3)
+
+
+@HAS_COMPILER
+@pytest.mark.parametrize("row", [-2, 4])
+def test_compiled_grouping_refuses_rows_that_are_not_there(device, row):
+    group = torch.compile(points.group, fullgraph=True, backend="aot_eager")
+    features = torch.arange(1.0, 5.0, device=device)[:, None]
+    assert group(features, torch.tensor([3, -1], device=device)).tolist() == [[4], [0]]
+    with pytest.raises(ValueError, match=f"rows: expected values from -1 to 3, got {row}"):
+        group(features, torch.tensor([3, row], device=device))
 
 
 @HAS_COMPILER

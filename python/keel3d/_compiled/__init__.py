@@ -14,6 +14,7 @@ from ._fields import (
 from ._geometry import (
     ball_query,
     box_overlaps,
+    checked_rows,
     farthest_points,
     first_box,
     pool_cells,

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from .. import _core
+from ..points import _features
 from ._define import define, ints
 
 _box_overlaps = define(
@@ -67,6 +68,12 @@ pool_cells = define(
     "(Tensor features, Tensor lists, bool takes_maximum) -> (Tensor, Tensor)",
     lambda rows, lists, _: (rows.new_empty(lists.shape[0], rows.shape[1]), ints(rows, lists.shape[0], rows.shape[1])),
     lambda *arguments: tuple(_core.pool_cells(*arguments)),
+)
+checked_rows = define(
+    "checked_rows",
+    "(Tensor rows, SymInt count) -> Tensor",
+    lambda rows, _: rows.new_empty(rows.shape, dtype=torch.int64),
+    _features.checked_rows,
 )
 
 

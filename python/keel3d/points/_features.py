@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from .._arguments import LARGEST_SIZE, Sizes, per_axis, within
-from .._dispatch import core
+from .._arguments import LARGEST_SIZE, Sizes, choice, per_axis, within
+from .._dispatch import core, is_compiling
 from ._layout import MARGIN, stacked, stacked_like
 
 if TYPE_CHECKING:
@@ -39,19 +39,30 @@ def _take(features: Tensor, rows: Tensor) -> Tensor:
     return padded.flatten(0, -2).index_select(0, rows.flatten()).view(*rows.shape, features.shape[-1])
 
 
-def group(features: Tensor, rows: Tensor) -> Tensor:
-    """[*rows.shape, channels]: the rows of [n, channels] or [batch, n, channels] features, with zeros for -1."""
+def checked_rows(rows: Tensor, count: int) -> Tensor:
+    """A copy, as torch's compiler drops an op whose result is not used, and refuses one that returns its input."""
+    import torch
+
     from .._torch import can_wait
 
+    is_outside = (rows < -1) | (rows >= count)
+    if can_wait(rows) and is_outside.any():
+        raise ValueError(f"rows: expected values from -1 to {count - 1}, got {int(rows[is_outside][0])}")
+    return rows.to(torch.int64, copy=True, memory_format=torch.contiguous_format)
+
+
+def group(features: Tensor, rows: Tensor) -> Tensor:
+    """[*rows.shape, channels]: the rows of [n, channels] or [batch, n, channels] features, with zeros for -1."""
     _check_features(features, "rows", rows)
     if rows.is_floating_point() or rows.element_size() == 1:
         raise TypeError(f"rows: expected int32 or int64, got {rows.dtype}")
     if features.ndim == 3 and rows.shape[:1] != features.shape[:1]:
         raise ValueError(f"rows: expected {len(features)} samples, got shape {list(rows.shape)}")
-    is_outside = (rows < -1) | (rows >= features.shape[-2])
-    if can_wait(rows) and is_outside.any():
-        raise ValueError(f"rows: expected values from -1 to {features.shape[-2] - 1}, got {int(rows[is_outside][0])}")
-    return _take(features, rows)
+    if is_compiling():
+        from .. import _compiled
+
+        return _take(features, _compiled.checked_rows(rows, features.shape[-2]))
+    return _take(features, checked_rows(rows, features.shape[-2]))
 
 
 def interpolate(features: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
@@ -99,14 +110,12 @@ def roi_aware_pool(
 
     `reduce` is "max" or "mean". An empty cell gives zeros, and the first of equal maxima gets the gradient.
     """
-    if reduce not in ("max", "mean"):
-        raise ValueError(f"reduce: expected 'max' or 'mean', got {reduce!r}")
+    choice("reduce", reduce, ("max", "mean"))
     cells = _lists(points, features, boxes, counts, box_counts, grid, within("max_points", max_points, 1, LARGEST_SIZE))
     lists, rows = cells.flatten(0, 3), features.flatten(0, -2)
     if reduce == "max":
-        pooled = _with_zero_row(rows).gather(
-            0, core.pool_cells(rows.detach().float(), lists, True)[1].long() % (len(rows) + 1)
-        )
+        winners = core.pool_cells(rows.detach().float(), lists, True)[1]
+        pooled = _with_zero_row(rows).gather(0, winners.long() % (len(rows) + 1))
     else:
         cell, point = members(lists)
         shares = rows.index_select(0, point) / lists[cell, :1].float()
@@ -123,11 +132,9 @@ def roi_point_pool(
     """
     import torch
 
-    lists = _lists(
-        points, features, boxes, counts, box_counts, 1, within("count", count, 0, LARGEST_SIZE) or 1
-    ).flatten(1)
+    count = within("count", count, 0, LARGEST_SIZE)
+    lists = _lists(points, features, boxes, counts, box_counts, 1, count or 1).flatten(1)
     found = lists[:, :1].long()
-    rows = lists.gather(1, 1 + torch.arange(count, device=lists.device) % found.clamp(min=1)).masked_fill(
-        found == 0, -1
-    )
+    slots = 1 + torch.arange(count, device=lists.device) % found.clamp(min=1)
+    rows = lists.gather(1, slots).masked_fill(found == 0, -1)
     return _take(features.flatten(0, -2), rows.view(*boxes.shape[:-1], count)), (found == 0).view(boxes.shape[:-1])
