@@ -56,7 +56,9 @@ def trained(device, root, model, epochs, batch, workers, *settings):
     return losses, run(device, root / "tools", "test.py", *options, "--ckpt", checkpoint)
 
 
-@pytest.mark.parametrize("model", ["second", "pointpillar", "centerpoint", "pv_rcnn", "PartA2", "voxel_rcnn_car"])
+@pytest.mark.parametrize(
+    "model", ["second", "pointpillar", "centerpoint", "pv_rcnn", "PartA2", "voxel_rcnn_car", "pointrcnn"]
+)
 def test_from_training_to_the_table(device, scans, tmp_path, model):
     root = prepared(tmp_path / "OpenPCDet", scans, device, 2)
     if model == "centerpoint":

@@ -93,6 +93,18 @@ print(*[round(value, 3) for value in loss.tolist()], F.relu is torch.nn.function
     assert printed(tmp_path, program, files) == ["0.105", "0.105", "True"]
 
 
+def test_proposals_that_are_ignored_leave_the_others_loss_alone(tmp_path):
+    files = {**UNBUILT, "pcdet/roi_head_template.py": "import torch.nn.functional as F"}
+    program = """
+import torch
+from pcdet.roi_head_template import F
+labels = torch.tensor([1, -1, 0.5])
+loss = F.binary_cross_entropy(torch.tensor([0.9, 0.3, 0.5]), labels, reduction="none") * (labels >= 0)
+print(*[abs(round(value, 3)) for value in loss.tolist()], int(labels[1]))
+"""
+    assert printed(tmp_path, program, files) == ["0.105", "0.0", "0.693", "-1"]
+
+
 class MakesAFolder:
     def __init__(self, path):
         self.path = str(path)

@@ -89,6 +89,18 @@ def _then_patch_torch(run: Callable[[], None]) -> None:
     patch_torch()
 
 
+def _shimmed(name: str, path: Sequence[str]) -> ModuleSpec | None:
+    """For a module of OpenPCDet. Most need no more than the shims that they all share."""
+    from keel3d.compat import _shims
+
+    _shims.apply()
+    if name == "pcdet.version":
+        # In a recent Python, a finder that is added during a search takes no part in it.
+        return _usual_spec(name, path)
+    around = _shims.around_import_of(name)
+    return _run_through(_usual_spec(name, path), around) if around else None
+
+
 class _DropInFinder:
     def __init__(self, drop_ins: list[str]) -> None:
         self.keel3d_drop_ins = drop_ins
@@ -106,17 +118,9 @@ class _DropInFinder:
         if "pcdet" in self.keel3d_drop_ins:
             if parts[-1] in PCDET_MODULES:
                 return _nested(name, parts[-1])
-            if parts[0] == "pcdet" and path:
-                from keel3d.compat import _shims
-
-                _shims.apply()
-                if name == "pcdet.version":
-                    # In a recent Python, a finder that is added during a search takes no part in it.
-                    return _usual_spec(name, path)
-                if name.endswith(".argo2_utils.so3"):
-                    return _run_through(_usual_spec(name, path), _shims.scripting_what_can_be)
-                if name.endswith(".point_head_template"):
-                    return _run_through(_usual_spec(name, path), lambda run: _shims.clamping_part_labels(run, name))
+            shimmed = _shimmed(name, path) if parts[0] == "pcdet" and path else None
+            if shimmed:
+                return shimmed
         if "bevdepth" in self.keel3d_drop_ins and parts[-1] in BEVDEPTH_MODULES:
             return _nested(name, "voxel_pooling")
         file = _KITTI_MODULES.get(".".join(parts[-2:])) if "kitti" in self.keel3d_drop_ins else None

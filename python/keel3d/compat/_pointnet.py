@@ -16,9 +16,9 @@ def write(argument: str, out: Tensor, values: Tensor) -> None:
     out.detach().copy_(values.reshape(out.shape))
 
 
-def check_rows(argument: str, rows: Tensor, limits: Tensor | int) -> Tensor:
+def check_rows(argument: str, rows: Tensor, count: int) -> Tensor:
     """torch's own check would end a GPU's context."""
-    is_outside = (rows < 0) | (rows >= limits)
+    is_outside = (rows < 0) | (rows >= count)
     if is_outside.any():
         raise ValueError(f"{argument}: expected rows of the points' own sample, got {int(rows[is_outside][0])}")
     return rows.long()

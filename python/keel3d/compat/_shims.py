@@ -110,7 +110,7 @@ def _repack_checkpoints_that_are_refused() -> None:
     torch.load = load_in_either_format
 
 
-def scripting_what_can_be(run: Callable[[], None]) -> None:
+def _scripting_what_can_be(run: Callable[[], None]) -> None:
     """TorchScript cannot compile the Argoverse helpers without the old kornia that they call. Python can run them."""
     import torch
 
@@ -129,15 +129,24 @@ def scripting_what_can_be(run: Callable[[], None]) -> None:
         vars(torch.jit)["script"] = script
 
 
-def clamping_part_labels(run: Callable[[], None], module: str) -> None:
-    """A point within the margin of a box gets a part label just outside 0 to 1, which a recent torch's loss refuses."""
+def _without_margins(labels: Any) -> Any:
+    """A point within the margin of a box gets a part label just outside 0 to 1."""
+    clamped = labels.clamp(0, 1)
+    return clamped.where((labels - clamped).abs() < 1e-3, labels)
+
+
+def _without_ignored(labels: Any) -> Any:
+    """A proposal that is neither good nor bad has the label -1, and its loss is masked afterwards."""
+    return labels.masked_fill(labels == -1, 0)
+
+
+def _mending_labels(mended: Callable[[Any], Any], module: str, run: Callable[[], None]) -> None:
+    """A recent torch's loss refuses labels outside 0 to 1."""
     import torch
     from torch.nn import functional
 
     def binary_cross_entropy(scores: torch.Tensor, labels: torch.Tensor, *others: Any, **options: Any) -> torch.Tensor:
-        clamped = labels.clamp(0, 1)
-        labels = torch.where((labels - clamped).abs() < 1e-3, clamped, labels)
-        return functional.binary_cross_entropy(scores, labels, *others, **options)
+        return functional.binary_cross_entropy(scores, mended(labels), *others, **options)
 
     run()
     names, half = vars(sys.modules[module]), torch.full((1,), 0.5, device="cpu")
@@ -146,6 +155,17 @@ def clamping_part_labels(run: Callable[[], None], module: str) -> None:
     except RuntimeError:
         if names.get("F") is functional:
             names["F"] = SimpleNamespace(**{**vars(functional), "binary_cross_entropy": binary_cross_entropy})
+
+
+def around_import_of(module: str) -> Callable[[Callable[[], None]], None] | None:
+    """The shim for one module, which is handed the running of that module."""
+    if module.endswith(".argo2_utils.so3"):
+        return _scripting_what_can_be
+    if module.endswith(".point_head_template"):
+        return functools.partial(_mending_labels, _without_margins, module)
+    if module.endswith(".roi_head_template"):
+        return functools.partial(_mending_labels, _without_ignored, module)
+    return None
 
 
 @functools.lru_cache(maxsize=None)
