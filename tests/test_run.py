@@ -133,7 +133,9 @@ def test_the_users_sitecustomize_still_runs(tmp_path):
 @POSIX
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGINT", "SIGKILL"])
 def test_signals_reach_the_program(name):
-    command = [sys.executable, *RUN, "-c", "import os, time; print(os.getpid(), flush=True); time.sleep(60)"]
+    # Python handles a SIGINT that comes just before a sleep only once that sleep is over.
+    program = "import os, time; print(os.getpid(), flush=True); [time.sleep(0.1) for _ in range(600)]"
+    command = [sys.executable, *RUN, "-c", program]
     pipes = dict(stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     with subprocess.Popen(
         command, env=plain_environment(), preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), **pipes
