@@ -14,7 +14,6 @@ from ._fields import (
 from ._geometry import (
     ball_query,
     box_overlaps,
-    checked_rows,
     farthest_points,
     first_box,
     pool_cells,

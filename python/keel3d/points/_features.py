@@ -59,9 +59,9 @@ def group(features: Tensor, rows: Tensor) -> Tensor:
     if features.ndim == 3 and rows.shape[:1] != features.shape[:1]:
         raise ValueError(f"rows: expected {len(features)} samples, got shape {list(rows.shape)}")
     if is_compiling():
-        from .. import _compiled
+        from .._compiled import _geometry
 
-        return _take(features, _compiled.checked_rows(rows, features.shape[-2]))
+        return _take(features, _geometry.checked_rows(rows, features.shape[-2]))
     return _take(features, checked_rows(rows, features.shape[-2]))
 
 
