@@ -82,7 +82,9 @@ KERNEL find_circles(Boxes boxes, float4* circles, float* centres) {
     const u64 place = thread_index();
     if (place >= boxes.count) return;
     const float4 circle = circles[place] = load_solid(boxes, place, Measure::IouBev).circle();
-    centres[3 * place] = circle.x, centres[3 * place + 1] = circle.y, centres[3 * place + 2] = 0;
+    centres[3 * place] = circle.x;
+    centres[3 * place + 1] = circle.y;
+    centres[3 * place + 2] = 0;
 }
 
 // The boxes that a band kept remove those of all later bands. A block takes a tile of neighbours, `along_curve`, and
@@ -96,7 +98,8 @@ KERNEL remove_later(Boxes boxes, const float4* circles, const u32* along_curve, 
         const u32 place = along_curve[blockIdx.x * TILE + threadIdx.x];
         if (place >= band_end && !has_bit(removed, place)) {
             const u32 slot = atomicAdd(&open_count, 1);
-            places[slot] = place, rows[slot] = boxes.row_at(place);
+            places[slot] = place;
+            rows[slot] = boxes.row_at(place);
         }
     }
     __syncthreads();

@@ -39,8 +39,12 @@ DEVICE Solid load_solid(const Boxes& boxes, u32 place, Measure measure) {
         at[column] = load_float(boxes.values, boxes.type, 7 * row + column);
         if (has_height(measure) || (column != 2 && column != 5)) solid.is_finite &= is_finite(at[column]);
     }
-    solid.x = at[0], solid.y = at[1], solid.z = at[2];
-    solid.half_x = 0.5 * fabsf(at[3]), solid.half_y = 0.5 * fabsf(at[4]), solid.half_z = 0.5 * fabsf(at[5]);
+    solid.x = at[0];
+    solid.y = at[1];
+    solid.z = at[2];
+    solid.half_x = 0.5 * fabsf(at[3]);
+    solid.half_y = 0.5 * fabsf(at[4]);
+    solid.half_z = 0.5 * fabsf(at[5]);
     sincos(double(at[6]), &solid.sin, &solid.cos);
     return solid;
 }
@@ -113,7 +117,8 @@ DEVICE void measure_tile(const Boxes& a, u32 first_a, const Boxes& b, u32 first_
     if (threadIdx.x == 0) listed_count = 0;
     if (side < 2 && j < (side ? columns : rows)) {
         const Solid solid = load_solid(side ? b : a, (side ? first_b : first_a) + j, measure);
-        solids[threadIdx.x] = solid, circles[threadIdx.x] = solid.circle();
+        solids[threadIdx.x] = solid;
+        circles[threadIdx.x] = solid.circle();
     }
     __syncthreads();
     if (j < columns) {

@@ -58,11 +58,13 @@ DEVICE float harmonic(const float* input, int column, int in_x, int in_y, int in
     for (int k = 1; k <= derivative; ++k) legendre *= 2 * k - 1;
     for (int l = derivative + 1; l <= band; ++l) {
         const float next = ((2 * l - 1) * z * legendre - (l + derivative - 1) * last) / (l - derivative);
-        last = legendre, legendre = next;
+        last = legendre;
+        legendre = next;
     }
     for (int k = in_x; k < order; ++k) {
         const float c = k < in_x + in_y ? 0 : x, d = k < in_x + in_y ? 1 : y, next = real * c - imaginary * d;
-        imaginary = real * d + imaginary * c, real = next;
+        imaginary = real * d + imaginary * c;
+        real = next;
     }
     const float norm = sqrtf((order ? 2 : 1) * (2 * band + 1) / (4 * PI * falling(band + order, 2 * order)));
     return ldexpf(order % 2 ? -norm : norm, in_x + in_y + in_z) * legendre * (signed_order < 0 ? imaginary : real);

@@ -9,8 +9,10 @@ struct Tile {
 
     DEVICE Tile(const Grid& grid, u32 size) : width(grid.level_count * FEATURES) {
         const u32 tiles = (grid.points + size - 1) / size;
-        first_point = blockIdx.x % tiles * size, first_column = blockIdx.x / tiles * grid.group_width;
-        points = min(size, grid.points - first_point), columns = min(grid.group_width, width - first_column);
+        first_point = blockIdx.x % tiles * size;
+        first_column = blockIdx.x / tiles * grid.group_width;
+        points = min(size, grid.points - first_point);
+        columns = min(grid.group_width, width - first_column);
     }
 
     // Calls `visit(point, column, index in the whole array)`, with neighbouring lanes on neighbouring elements.

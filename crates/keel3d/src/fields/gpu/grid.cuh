@@ -52,7 +52,8 @@ struct Face {
             float far = u, slope = scale, bend = 0;
             if (interpolation != Interpolation::Linear) {
                 const float on = interpolation == Interpolation::Smoothstep;
-                far = on * u * u * (3 - 2 * u), slope = on * 6 * scale * u * (1 - u),
+                far = on * u * u * (3 - 2 * u);
+                slope = on * 6 * scale * u * (1 - u);
                 bend = on * scale * scale * (6 - 12 * u);
             }
 #pragma unroll
@@ -70,8 +71,10 @@ struct Face {
         for (int corner = 0; corner < CORNERS; ++corner) {
             u32 hash = 0, index = 0;
 #pragma unroll
-            for (int axis = 0; axis < DIMS; ++axis)
-                hash ^= terms[axis][parity(corner, axis)], index += terms[axis][parity(corner, axis)];
+            for (int axis = 0; axis < DIMS; ++axis) {
+                hash ^= terms[axis][parity(corner, axis)];
+                index += terms[axis][parity(corner, axis)];
+            }
             entries[corner] = is_hashed ? hash & (level.size - 1) : index;
             largest = max(largest, entries[corner]);
         }

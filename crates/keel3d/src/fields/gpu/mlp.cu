@@ -29,7 +29,8 @@ DEVICE void add_weight_grad(Matrix grads, Matrix inputs, u32 rows, Fragment* tot
             mma<Half>(left.at, a, b[0], b[1]);
             mma<Half>(right.at, a, b[2], b[3]);
         }
-        own[0] = left, own[WARP] = right;
+        own[0] = left;
+        own[WARP] = right;
     }
 }
 

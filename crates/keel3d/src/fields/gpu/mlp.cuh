@@ -118,7 +118,11 @@ struct Mlp {
     }
 
     DEVICE void fix() {
-        if (IS_FIXED) width = FIXED_WIDTH, hidden_layers = FIXED_LAYERS, activation = Activation::Relu;
+        if (IS_FIXED) {
+            width = FIXED_WIDTH;
+            hidden_layers = FIXED_LAYERS;
+            activation = Activation::Relu;
+        }
     }
 
     // Where a layer starts among the given weights.

@@ -93,7 +93,8 @@ KERNEL pool_cells(const float* features, u32 point_count, u32 channels, const in
         if (!takes_maximum) {
             result += value / members;
         } else if (source < 0 || value > result) {
-            result = value, source = point;
+            result = value;
+            source = point;
         }
     }
     pooled[thread_index()] = result;

@@ -69,8 +69,12 @@ KERNEL three_nearest(Cloud cloud, const Point* centres, Samples of_centres, Numb
 #pragma unroll
             for (int place = 2; place >= 0; --place) {
                 if (!(distance < best[place])) break;
-                if (place < 2) best[place + 1] = best[place], best_rows[place + 1] = best_rows[place];
-                best[place] = distance, best_rows[place] = row;
+                if (place < 2) {
+                    best[place + 1] = best[place];
+                    best_rows[place + 1] = best_rows[place];
+                }
+                best[place] = distance;
+                best_rows[place] = row;
             }
         }
     }

@@ -18,7 +18,10 @@ KERNEL_OF(THREADS) curve_keys(const Point* points, Samples samples, u64* keys, u
         if (is_finite(points[row])) bounds.add(points[row]);
     }
     bounds = bounds.over_warp();
-    if (lane_index() == 0) corners[warp_index()][0] = bounds.low, corners[warp_index()][1] = bounds.high;
+    if (lane_index() == 0) {
+        corners[warp_index()][0] = bounds.low;
+        corners[warp_index()][1] = bounds.high;
+    }
     __syncthreads();
     const auto [low, high] = Bounds{corners[lane_index() % WARPS][0], corners[lane_index() % WARPS][1]}.over_warp();
     const float scale = ((1 << AXIS_BITS) - 1) / fmaxf(high.x - low.x, fmaxf(high.y - low.y, high.z - low.z));
@@ -80,8 +83,10 @@ DEVICE Key update(Range bucket, Point pick, const u32* order, Member* members) {
 #pragma unroll
         for (int step = 0; step < IN_FLIGHT; ++step) {
             rows[step] = ALL_LANES;
-            if (first + step * WARP < bucket.end)
-                loaded[step] = members[first + step * WARP], rows[step] = order[first + step * WARP];
+            if (first + step * WARP < bucket.end) {
+                loaded[step] = members[first + step * WARP];
+                rows[step] = order[first + step * WARP];
+            }
         }
 #pragma unroll
         for (int step = 0; step < IN_FLIGHT; ++step) {
@@ -120,8 +125,12 @@ farthest_points(const Point* __restrict__ points, Samples samples, const u32* __
             if (key.distance) seen.add(point);
             if (key.beats(best)) best = key;
         }
-        seen = seen.over_warp(), best = best.over_warp();
-        if (lane == lane_index()) bounds = seen, of_bucket = best;
+        seen = seen.over_warp();
+        best = best.over_warp();
+        if (lane == lane_index()) {
+            bounds = seen;
+            of_bucket = best;
+        }
     }
 
     Key of_warp = of_bucket.over_warp();

@@ -8,7 +8,10 @@ DEVICE u32 key_of(const Places& places, u32 point, u32 cell_count) {
 
 KERNEL cell_keys(Places places, u32 cell_count, u64* keys, u32* points) {
     const u64 point = thread_index();
-    if (point < places.total) keys[point] = key_of(places, point, cell_count), points[point] = point;
+    if (point < places.total) {
+        keys[point] = key_of(places, point, cell_count);
+        points[point] = point;
+    }
 }
 
 KERNEL find_starts(Places places, u32 cell_count, const u32* order, u32* starts) {

@@ -53,7 +53,10 @@ KERNEL pool(Places places, const void* features, FloatType type, u32 channels, f
     __syncthreads();
     for (int own = 0; own < OWN_BUCKETS; ++own) size += sizes[own] = own_starts[own];
     Prefix prefix = block_scan(size);
-    for (int own = 0; own < OWN_BUCKETS; ++own) own_starts[own] = prefix.before, prefix.before += sizes[own];
+    for (int own = 0; own < OWN_BUCKETS; ++own) {
+        own_starts[own] = prefix.before;
+        prefix.before += sizes[own];
+    }
     __syncthreads();
     for (int own = 0; own < OWN_POINTS; ++own) {
         if (cells[own] >= 0) grouped[starts[bucket_of(cells[own])] + ranks[own]] = {cells[own], int(point_of(own))};

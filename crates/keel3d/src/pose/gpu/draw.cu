@@ -103,7 +103,10 @@ KERNEL_OF(WARP) draw_samples(const Draw* __restrict__ draws, u32 warps_each, Rat
     float merit = -1;
     for (int slot = 0; __ballot_sync(ALL_LANES, slot < count); ++slot) {
         const float of_slot = merit_of(poses[slot], slot < count, draw, draw.rows_to_select);
-        if (of_slot > merit) merit = of_slot, best = slot;
+        if (of_slot > merit) {
+            merit = of_slot;
+            best = slot;
+        }
     }
     if (draw.rows_to_score != draw.rows_to_select) merit = merit_of(poses[best], merit >= 0, draw, draw.rows_to_score);
     const float greatest = warp_reduce(merit, [](float a, float b) { return fmaxf(a, b); });

@@ -115,7 +115,10 @@ DEVICE void eliminate(double (&rows)[10][20]) {
         double lead = rows[column][column], pivot[20];
 #pragma unroll
         for (int row = column + 1; row < 10; ++row) {
-            if (fabs(rows[row][column]) > fabs(lead)) largest = row, lead = rows[row][column];
+            if (fabs(rows[row][column]) > fabs(lead)) {
+                largest = row;
+                lead = rows[row][column];
+            }
         }
         const double inverse = 1 / lead;
 #pragma unroll

@@ -152,7 +152,9 @@ DEVICE Motion<double> robustly(const Fit& fit, const Motion<double> start, const
         NormalEquations at_trial = linearised(fit, start, trial, stage);
         if (steps == 0 || at_trial.cost() < equations.cost()) {
             if (steps && at_trial.cost() > equations.cost() * (1 - 1e-6)) return trial;
-            motion = trial, equations = at_trial, damping /= 10;
+            motion = trial;
+            equations = at_trial;
+            damping /= 10;
         } else {
             damping *= 100;
         }

@@ -25,12 +25,19 @@ struct Sturm {
             double rest[DEGREE] = {};
 #pragma unroll
             for (int k = 0; k < degree; ++k) rest[k] = offset * lower[k] + (k ? slope * lower[k - 1] : 0) - upper[k];
-            slopes[degree - 1] = slope, offsets[degree - 1] = offset, scales[degree - 1] = fabs(rest[degree - 1]);
+            slopes[degree - 1] = slope;
+            offsets[degree - 1] = offset;
+            scales[degree - 1] = fabs(rest[degree - 1]);
             inverse = 1 / scales[degree - 1];
 #pragma unroll
-            for (int k = 0; k <= degree; ++k) upper[k] = lower[k], lower[k] = rest[k] * inverse;
+            for (int k = 0; k <= degree; ++k) {
+                upper[k] = lower[k];
+                lower[k] = rest[k] * inverse;
+            }
         }
-        constant = lower[0], linear[0] = upper[0], linear[1] = upper[1];
+        constant = lower[0];
+        linear[0] = upper[0];
+        linear[1] = upper[1];
     }
 
     // It falls by one at each root.
@@ -41,7 +48,8 @@ struct Sturm {
         for (int step = 0; step < DEGREE - 1; ++step) {
             const double next = (slopes[step] * z + offsets[step]) * current - scales[step] * last;
             changes += current * next < 0;
-            last = current, current = next;
+            last = current;
+            current = next;
         }
         return changes;
     }
@@ -59,7 +67,10 @@ DEVICE double polish(const Polynomial& polynomial, double low, double high) {
     const auto evaluate = [&](double z) {
         value = slope = 0;
 #pragma unroll
-        for (int k = DEGREE; k >= 0; --k) slope = slope * z + value, value = value * z + polynomial.at[k];
+        for (int k = DEGREE; k >= 0; --k) {
+            slope = slope * z + value;
+            value = value * z + polynomial.at[k];
+        }
     };
     evaluate(low);
     const bool starts_below = value < 0;
@@ -74,7 +85,8 @@ DEVICE double polish(const Polynomial& polynomial, double low, double high) {
             high = z;
         }
         const double next = newton > low && newton < high && fabs(step) < 0.6 * last_step ? newton : middle(low, high);
-        last_step = fabs(next - z), z = next;
+        last_step = fabs(next - z);
+        z = next;
     }
     return z;
 }
@@ -94,10 +106,12 @@ DEVICE void for_each_root(const Polynomial& polynomial, Visit visit) {
             if (changes >= at_low) {
                 low = place;
             } else {
-                high = place, at_high = changes;
+                high = place;
+                at_high = changes;
             }
         }
         visit(polish(polynomial, low, high));
-        low = high, at_low = at_high;
+        low = high;
+        at_low = at_high;
     }
 }
