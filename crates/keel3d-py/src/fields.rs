@@ -1,6 +1,6 @@
 //! Encodings and MLPs. Settings arrive as plain tuples, with each choice as its place in a list.
 
-use keel3d::fields::{self, Activation, Basis, Grid, GridSettings, Interpolation, Mlp, Storage};
+use keel3d::fields::{self, Activation, Basis, Grid, GridSettings, Interpolation, Mlp, Points, Storage};
 use keel3d::{Array, Error};
 use pyo3::prelude::*;
 
@@ -62,6 +62,10 @@ fn view_direction(direction: Option<Arg>) -> PyResult<Option<Array>> {
     direction.map(|direction| view("direction", direction)).transpose()
 }
 
+fn points<'a>(x: &'a Array, direction: &'a Option<Array>) -> Points<'a> {
+    Points { x, direction: direction.as_ref() }
+}
+
 #[pyfunction]
 fn encode(x: Arg, basis: usize, size: u16, orders: [u8; 3], dtype: Arg) -> PyResult<Object> {
     let basis = choice("basis", &[Basis::Frequency, Basis::TriangleWave, Basis::OneBlob, Basis::Harmonics], basis)?;
@@ -78,21 +82,21 @@ fn grid_sizes(grid: GridTuple) -> PyResult<Vec<usize>> {
 fn grid_gather(x: Arg, direction: Option<Arg>, table: Arg, grid: GridTuple, dtype: Arg) -> PyResult<Object> {
     let (grid, direction, table, dtype) =
         (grid_of(grid)?, view_direction(direction)?, view("table", table)?, arrays::dtype("dtype", dtype)?);
-    Ok(object(x.py(), &run("x", x, |context, x| grid.gather(context, &x, direction.as_ref(), &table, dtype))?))
+    Ok(object(x.py(), &run("x", x, |context, x| grid.gather(context, points(&x, &direction), &table, dtype))?))
 }
 
 #[pyfunction]
 fn grid_scatter(x: Arg, direction: Option<Arg>, grad: Arg, grid: GridTuple, scale: f32, out: Arg) -> PyResult<()> {
     let (grid, direction, grad, mut out) =
         (grid_of(grid)?, view_direction(direction)?, view("grad", grad)?, target("out", out)?);
-    run("x", x, |context, x| grid.scatter(context, &x, direction.as_ref(), &grad, scale, &mut out))
+    run("x", x, |context, x| grid.scatter(context, points(&x, &direction), &grad, scale, &mut out))
 }
 
 #[pyfunction]
 fn grid_slopes(x: Arg, direction: Option<Arg>, table: Arg, grad: Arg, grid: GridTuple, scale: f32) -> PyResult<Object> {
     let (grid, direction, table, grad) =
         (grid_of(grid)?, view_direction(direction)?, view("table", table)?, view("grad", grad)?);
-    Ok(object(x.py(), &run("x", x, |context, x| grid.slopes(context, &x, direction.as_ref(), &table, &grad, scale))?))
+    Ok(object(x.py(), &run("x", x, |context, x| grid.slopes(context, points(&x, &direction), &table, &grad, scale))?))
 }
 
 #[pyfunction]

@@ -1,6 +1,4 @@
 //! Multiresolution grids, laid out as tiny-cuda-nn's are (Müller, Evans, Schied and Keller, 2022).
-//!
-//! With a `direction`, an op gives its derivative along that direction in x. That is all that second derivatives need.
 
 use super::{cpu, gpu};
 use crate::context::Size::{Any, Is};
@@ -53,6 +51,25 @@ pub(super) struct Level {
     pub resolution: u32,
     pub first_entry: u32,
     pub size: u32,
+}
+
+/// Where a grid is looked up.
+#[derive(Clone, Copy)]
+pub struct Points<'a> {
+    /// `[n, dims]`.
+    pub x: &'a Array,
+    /// With this, an op gives its derivative along that direction in x. That is all that second derivatives need.
+    pub direction: Option<&'a Array>,
+}
+
+impl<'a> Points<'a> {
+    pub(super) fn at(x: &'a Array) -> Self {
+        Self { x, direction: None }
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.x.shape()[0]
+    }
 }
 
 /// A grid's levels. Its table is `[entries * features]`.
@@ -115,8 +132,7 @@ impl Grid {
     pub(super) fn check(
         &self,
         context: &Context,
-        x: &Array,
-        direction: Option<&Array>,
+        Points { x, direction }: Points,
         table: Option<&Array>,
         grad: Option<&Array>,
     ) -> Result<()> {
@@ -129,54 +145,32 @@ impl Grid {
         Ok(())
     }
 
-    /// `[n, levels * features]`: the table, interpolated at `[n, dims]` points.
-    pub fn gather(
-        &self,
-        context: &Context,
-        x: &Array,
-        direction: Option<&Array>,
-        table: &Array,
-        dtype: DType,
-    ) -> Result<Array> {
-        self.check(context, x, direction, Some(table), None)?;
+    /// `[n, levels * features]`: the table, interpolated at the points.
+    pub fn gather(&self, context: &Context, points: Points, table: &Array, dtype: DType) -> Result<Array> {
+        self.check(context, points, Some(table), None)?;
         match context.gpu() {
-            Some(queue) => gpu::gather(queue, self, x, direction, table, dtype.floating("dtype")?),
-            None => cpu::gather(context, self, x, direction, table, dtype.floating("dtype")?),
+            Some(queue) => gpu::gather(queue, self, points, table, dtype.floating("dtype")?),
+            None => cpu::gather(context, self, points, table, dtype.floating("dtype")?),
         }
     }
 
     /// Adds the table's gradient, times `scale`, to a float32 table. A GPU adds in no fixed order.
-    pub fn scatter(
-        &self,
-        context: &Context,
-        x: &Array,
-        direction: Option<&Array>,
-        grad: &Array,
-        scale: f32,
-        out: &mut Target,
-    ) -> Result<()> {
-        self.check(context, x, direction, None, Some(grad))?;
-        context.check_target("out", out, DType::F32, [Is(self.table_len())], &[x, direction.unwrap_or(x), grad])?;
+    pub fn scatter(&self, context: &Context, points: Points, grad: &Array, scale: f32, out: &mut Target) -> Result<()> {
+        self.check(context, points, None, Some(grad))?;
+        let inputs = [points.x, points.direction.unwrap_or(points.x), grad];
+        context.check_target("out", out, DType::F32, [Is(self.table_len())], &inputs)?;
         match context.gpu() {
-            Some(queue) => gpu::scatter(queue, self, x, direction, grad, scale, out),
-            None => cpu::scatter(context, self, x, direction, grad, scale, out),
+            Some(queue) => gpu::scatter(queue, self, points, grad, scale, out),
+            None => cpu::scatter(context, self, points, grad, scale, out),
         }
     }
 
     /// The gradient in x, times `scale`.
-    pub fn slopes(
-        &self,
-        context: &Context,
-        x: &Array,
-        direction: Option<&Array>,
-        table: &Array,
-        grad: &Array,
-        scale: f32,
-    ) -> Result<Array> {
-        self.check(context, x, direction, Some(table), Some(grad))?;
+    pub fn slopes(&self, context: &Context, points: Points, table: &Array, grad: &Array, scale: f32) -> Result<Array> {
+        self.check(context, points, Some(table), Some(grad))?;
         match context.gpu() {
-            Some(queue) => gpu::slopes(queue, self, x, direction, table, grad, scale),
-            None => cpu::slopes(context, self, x, direction, table, grad, scale),
+            Some(queue) => gpu::slopes(queue, self, points, table, grad, scale),
+            None => cpu::slopes(context, self, points, table, grad, scale),
         }
     }
 }

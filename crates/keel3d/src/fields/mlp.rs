@@ -2,7 +2,7 @@
 
 use keel3d_cuda::Gpu;
 
-use super::{Grid, gpu};
+use super::{Grid, Points, gpu};
 use crate::context::Size::{Any, Is};
 use crate::gpu::{Queue, tier};
 use crate::{Array, Context, DType, Error, Result, Target};
@@ -93,10 +93,10 @@ impl Mlp {
         let [x, table, weights] = inputs;
         let (queue, layout) = self.check(context, weights, dtype)?;
         if layout.takes(grid, table) && grid.width() == self.given as usize {
-            grid.check(context, x, None, Some(table), None)?;
+            grid.check(context, Points::at(x), Some(table), None)?;
             return layout.forward_after(queue, grid, inputs, keeps_features);
         }
-        let features = grid.gather(context, x, None, table, dtype)?;
+        let features = grid.gather(context, Points::at(x), table, dtype)?;
         Ok((self.forward(context, &features, weights, dtype)?, keeps_features.then_some(features)))
     }
 

@@ -8,6 +8,6 @@ mod mlp;
 mod random;
 
 pub use basis::Basis;
-pub use grid::{Grid, GridSettings, Interpolation, Storage};
+pub use grid::{Grid, GridSettings, Interpolation, Points, Storage};
 pub use mlp::{Activation, Mlp};
 pub use random::uniform_draws;

@@ -3,7 +3,7 @@
 #![allow(clippy::needless_range_loop, reason = "several arrays share an index")]
 
 use super::corners::{Cells, RUN, Run, by_axis};
-use crate::fields::grid::{Grid, Level};
+use crate::fields::grid::{Grid, Level, Points};
 use crate::parallel::{for_each_chunk, with_simd};
 use crate::{Array, Context, DType, Result, Target};
 
@@ -29,12 +29,12 @@ macro_rules! specialised {
 }
 
 #[derive(Clone, Copy)]
-struct Points<'a> {
+struct HostPoints<'a> {
     x: &'a [f32],
     direction: Option<&'a [f32]>,
 }
 
-impl Points<'_> {
+impl HostPoints<'_> {
     /// The cells and directions of the run that starts at `first`.
     #[inline(always)]
     fn run<'a, const D: usize>(
@@ -48,8 +48,8 @@ impl Points<'_> {
     }
 }
 
-fn with_points<T>(x: &Array, direction: Option<&Array>, work: impl FnOnce(Points) -> Result<T>) -> Result<T> {
-    work(Points { x: &x.to_host()?, direction: direction.map(Array::to_host).transpose()?.as_deref() })
+fn on_host<T>(Points { x, direction }: Points, work: impl FnOnce(HostPoints) -> Result<T>) -> Result<T> {
+    work(HostPoints { x: &x.to_host()?, direction: direction.map(Array::to_host).transpose()?.as_deref() })
 }
 
 fn entries_of<'a, const F: usize>(table: &'a [f32], level: &Level) -> &'a [[f32; F]] {
@@ -58,7 +58,7 @@ fn entries_of<'a, const F: usize>(table: &'a [f32], level: &Level) -> &'a [[f32;
 
 fn gather_rows<const D: usize, const F: usize>(
     grid: &Grid,
-    points: Points,
+    points: HostPoints,
     first: usize,
     table: &[f32],
     out: &mut [f32],
@@ -86,17 +86,10 @@ fn gather_rows<const D: usize, const F: usize>(
     );
 }
 
-pub fn gather(
-    context: &Context,
-    grid: &Grid,
-    x: &Array,
-    direction: Option<&Array>,
-    table: &Array,
-    dtype: DType,
-) -> Result<Array> {
+pub fn gather(context: &Context, grid: &Grid, points: Points, table: &Array, dtype: DType) -> Result<Array> {
     let table = table.to_f32()?;
-    context.host_floats(dtype, &[x.shape()[0], grid.width()], |out| {
-        with_points(x, direction, |points| {
+    context.host_floats(dtype, &[points.count(), grid.width()], |out| {
+        on_host(points, |points| {
             for_each_chunk(context.threads(), out, POINTS_IN_A_TASK * grid.width(), |(): &mut (), task, out| {
                 specialised!(gather_rows(grid, points, task * POINTS_IN_A_TASK, &table, out));
             });
@@ -107,7 +100,7 @@ pub fn gather(
 
 fn scatter_level<const D: usize, const F: usize>(
     grid: &Grid,
-    points: Points,
+    points: HostPoints,
     column: usize,
     grad: &[f32],
     scale: f32,
@@ -135,15 +128,14 @@ fn scatter_level<const D: usize, const F: usize>(
 pub fn scatter(
     context: &Context,
     grid: &Grid,
-    x: &Array,
-    direction: Option<&Array>,
+    points: Points,
     grad: &Array,
     scale: f32,
     out: &mut Target,
 ) -> Result<()> {
     let (grad, mut rest) = (grad.to_f32()?, out.host_values::<f32>());
     let mut tables: Vec<_> = grid.sizes().filter_map(|size| rest.split_off_mut(..size * grid.features)).collect();
-    with_points(x, direction, |points| {
+    on_host(points, |points| {
         for_each_chunk(context.threads(), &mut tables, 1, |(): &mut (), column, table| {
             specialised!(scatter_level(grid, points, column, &grad, scale, table[0]));
         });
@@ -153,7 +145,7 @@ pub fn scatter(
 
 fn slope_rows<const D: usize, const F: usize>(
     grid: &Grid,
-    points: Points,
+    points: HostPoints,
     first: usize,
     table: &[f32],
     grad: &[f32],
@@ -191,15 +183,14 @@ fn slope_rows<const D: usize, const F: usize>(
 pub fn slopes(
     context: &Context,
     grid: &Grid,
-    x: &Array,
-    direction: Option<&Array>,
+    points: Points,
     table: &Array,
     grad: &Array,
     scale: f32,
 ) -> Result<Array> {
     let (table, grad) = (table.to_f32()?, grad.to_f32()?);
-    context.host_array(x.shape(), |out: &mut [f32]| {
-        with_points(x, direction, |points| {
+    context.host_array(points.x.shape(), |out: &mut [f32]| {
+        on_host(points, |points| {
             for_each_chunk(context.threads(), out, POINTS_IN_A_TASK * grid.dims, |(): &mut (), task, out| {
                 out.fill(0.0);
                 specialised!(slope_rows(grid, points, task * POINTS_IN_A_TASK, &table, &grad, out));

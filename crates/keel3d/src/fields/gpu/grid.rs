@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use super::variants::grid_module;
-use crate::fields::grid::{Grid, Interpolation, Level, MOST_LEVELS};
+use crate::fields::grid::{Grid, Interpolation, Level, MOST_LEVELS, Points};
 use crate::gpu::{BLOCK, Kernel, Param, Queue};
 use crate::{Array, DType, Result, Target};
 
@@ -30,13 +30,7 @@ pub(super) struct GridView {
 impl Param for GridView {}
 
 impl GridView {
-    pub(super) fn of(
-        queue: &Queue,
-        grid: &Grid,
-        x: &Array,
-        direction: Option<&Array>,
-        group_width: usize,
-    ) -> Result<Self> {
+    pub(super) fn of(queue: &Queue, grid: &Grid, Points { x, direction }: Points, group_width: usize) -> Result<Self> {
         let memory = (queue.contiguous(x)?, direction.map(|direction| queue.contiguous(direction)).transpose()?);
         let mut levels = [Level::default(); MOST_LEVELS];
         levels[..grid.levels.len()].copy_from_slice(&grid.levels);
@@ -58,55 +52,32 @@ impl GridView {
     }
 }
 
-pub fn gather(
-    queue: &Queue,
-    grid: &Grid,
-    x: &Array,
-    direction: Option<&Array>,
-    table: &Array,
-    dtype: DType,
-) -> Result<Array> {
+pub fn gather(queue: &Queue, grid: &Grid, points: Points, table: &Array, dtype: DType) -> Result<Array> {
     let group_width = group_width(table.dtype());
-    let (view, table) = (GridView::of(queue, grid, x, direction, group_width)?, queue.aligned(table)?);
-    let out = queue.empty(dtype, &[x.shape()[0], grid.width()])?;
-    let blocks = x.shape()[0].div_ceil(BLOCK as usize / 2) * grid.width().div_ceil(group_width);
+    let (view, table) = (GridView::of(queue, grid, points, group_width)?, queue.aligned(table)?);
+    let out = queue.empty(dtype, &[points.count(), grid.width()])?;
+    let blocks = points.count().div_ceil(BLOCK as usize / 2) * grid.width().div_ceil(group_width);
     // SAFETY: an entry is reduced to its level's size whatever x holds, and tiles are clipped to the output.
     unsafe { queue.launch(view.kernel(c"gather"), blocks, BLOCK, &[&view, &table, &table.dtype(), &dtype, &out]) }?;
     Ok(out)
 }
 
-pub fn scatter(
-    queue: &Queue,
-    grid: &Grid,
-    x: &Array,
-    direction: Option<&Array>,
-    grad: &Array,
-    scale: f32,
-    out: &Target,
-) -> Result<()> {
+pub fn scatter(queue: &Queue, grid: &Grid, points: Points, grad: &Array, scale: f32, out: &Target) -> Result<()> {
     let group_width = group_width(DType::F32);
-    let (view, grad) = (GridView::of(queue, grid, x, direction, group_width)?, queue.contiguous(grad)?);
-    let blocks = x.shape()[0].div_ceil(BLOCK as usize) * grid.width().div_ceil(group_width);
+    let (view, grad) = (GridView::of(queue, grid, points, group_width)?, queue.contiguous(grad)?);
+    let blocks = points.count().div_ceil(BLOCK as usize) * grid.width().div_ceil(group_width);
     // SAFETY: an entry is reduced to its level's size whatever x holds, and tiles are clipped to the gradient.
     unsafe { queue.launch(view.kernel(c"scatter"), blocks, BLOCK, &[&view, &grad, &grad.dtype(), &scale, out.array()]) }
 }
 
-pub fn slopes(
-    queue: &Queue,
-    grid: &Grid,
-    x: &Array,
-    direction: Option<&Array>,
-    table: &Array,
-    grad: &Array,
-    scale: f32,
-) -> Result<Array> {
+pub fn slopes(queue: &Queue, grid: &Grid, points: Points, table: &Array, grad: &Array, scale: f32) -> Result<Array> {
     let group_width = group_width(table.dtype());
-    let (view, out) = (GridView::of(queue, grid, x, direction, group_width)?, queue.empty(DType::F32, x.shape())?);
+    let (view, out) = (GridView::of(queue, grid, points, group_width)?, queue.empty(DType::F32, points.x.shape())?);
     let (table, grad) = (queue.aligned(table)?, queue.contiguous(grad)?);
     for first_column in (0..grid.width() as u32).step_by(group_width) {
         let params: &[&dyn Param] = &[&view, &first_column, &table, &table.dtype(), &grad, &grad.dtype(), &scale, &out];
         // SAFETY: an entry is reduced to its level's size whatever x holds, and a pair of lanes writes one row.
-        unsafe { queue.for_each(view.kernel(c"add_slopes"), 2 * x.shape()[0], params) }?;
+        unsafe { queue.for_each(view.kernel(c"add_slopes"), 2 * points.count(), params) }?;
     }
     Ok(out)
 }

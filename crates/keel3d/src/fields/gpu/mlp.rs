@@ -4,7 +4,7 @@ use keel3d_cuda::Gpu;
 
 use super::grid::GridView;
 use super::variants::{FIXED_SHAPES, FIXED_TIER, FUSED_GRID, FixedShape, mlp_module};
-use crate::fields::{Activation, Grid, Mlp};
+use crate::fields::{Activation, Grid, Mlp, Points};
 use crate::gpu::{BLOCK, Kernel, Param, Queue, WARP};
 use crate::{Array, DType, Result, Target};
 
@@ -144,7 +144,7 @@ impl Layout {
         let params: &[&dyn Param] = &[
             &self.mlp,
             &queue.contiguous(weights)?,
-            &GridView::of(queue, grid, x, None, grid.width())?,
+            &GridView::of(queue, grid, Points::at(x), grid.width())?,
             &queue.aligned(table)?,
             &Rows { values: features.as_ref().map_or(0, Array::address), width: self.mlp.given, ..rows(&out, 1.0) },
             &rows(&out, 1.0),
