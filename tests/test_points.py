@@ -153,6 +153,11 @@ def test_group_and_interpolate(device):
     assert_same_with_gradients(ops.interpolate(features, rows, weights), wanted, [features, weights], leaves)
 
 
+def test_narrow_rows_of_many_features(device):
+    features = torch.arange(40_000.0, device=device)[:, None]
+    assert ops.group(features, torch.tensor([7, -1], dtype=torch.int16, device=device)).tolist() == [[7], [0]]
+
+
 def test_a_real_scan_gives_the_same_on_both_devices(gpu, scans):
     scan = torch.tensor(np.load(scans / "waymo.npz")["pc"][:, :3].astype(np.float32))
 

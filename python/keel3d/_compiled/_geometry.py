@@ -69,11 +69,12 @@ pool_cells = define(
     lambda rows, lists, _: (rows.new_empty(lists.shape[0], rows.shape[1]), ints(rows, lists.shape[0], rows.shape[1])),
     lambda *arguments: tuple(_core.pool_cells(*arguments)),
 )
+# It gives a copy, as the compiler drops an op whose result is not used, and refuses one that returns its input.
 checked_rows = define(
     "checked_rows",
     "(Tensor rows, SymInt count) -> Tensor",
     lambda rows, _: rows.new_empty(rows.shape, dtype=torch.int64),
-    _features.checked_rows,
+    lambda rows, count: _features.checked_rows(rows, count).clone(memory_format=torch.contiguous_format),
 )
 
 

@@ -40,15 +40,14 @@ def _take(features: Tensor, rows: Tensor) -> Tensor:
 
 
 def checked_rows(rows: Tensor, count: int) -> Tensor:
-    """A copy, as torch's compiler drops an op whose result is not used, and refuses one that returns its input."""
-    import torch
-
     from .._torch import can_wait
 
+    # In a narrower type, `count` could wrap around.
+    rows = rows.long()
     is_outside = (rows < -1) | (rows >= count)
     if can_wait(rows) and is_outside.any():
         raise ValueError(f"rows: expected values from -1 to {count - 1}, got {int(rows[is_outside][0])}")
-    return rows.to(torch.int64, copy=True, memory_format=torch.contiguous_format)
+    return rows
 
 
 def group(features: Tensor, rows: Tensor) -> Tensor:
