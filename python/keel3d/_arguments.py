@@ -77,6 +77,13 @@ def shape_of(argument: str, array: Any) -> tuple[int, ...]:
     return tuple(array.shape)
 
 
+def check_size(argument: str, shape: Sequence[int]) -> None:
+    """The core's own check, for input that is copied before it gets there."""
+    for size in shape:
+        if size >= 2**31:
+            raise ValueError(f"{argument}: expected fewer than 2^31 entries along each axis, got shape {list(shape)}")
+
+
 def choice(argument: str, value: Any, names: Sequence[str]) -> int:
     """The place of `value` among `names`."""
     if not isinstance(value, str) or value not in names:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Sequence
 
 from . import _core
-from ._arguments import integer, number, positive, within
+from ._arguments import check_size, integer, number, positive, within
 from ._dispatch import outside_graphs
 
 
@@ -35,6 +35,7 @@ def on_host(argument: str, value: Any, *shape: int | str) -> Any:
     """As float64. A name in `shape` stands for any size."""
     import numpy as np
 
+    check_size(argument, getattr(value, "shape", ()))
     if _is_tensor(value):
         value = value.detach().cpu()
         value = value.double() if value.is_floating_point() else value

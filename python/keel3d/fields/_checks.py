@@ -3,6 +3,7 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
+from .._arguments import check_size
 from .._torch import check_tensor
 
 
@@ -17,6 +18,7 @@ def as_rows(x: Tensor, inputs: int, parameter: Tensor | None = None) -> Tensor:
     check_tensor("x", x)
     if x.shape[-1:] != (inputs,):
         raise ValueError(f"x: expected shape [..., {inputs}], got {list(x.shape)}")
+    check_size("x", x.shape)
     if x.is_complex():
         raise TypeError(f"x: expected real numbers, got {x.dtype}")
     if parameter is not None and parameter.device != x.device:
