@@ -1,9 +1,11 @@
+import json
 import os
 from pathlib import Path
 
 import keel3d.compat
 import pytest
 import torch
+from keel3d import _core
 
 SCANS = Path(os.environ.get("KEEL3D_SCANS", Path(__file__).parents[2] / "shared" / "data" / "scans"))
 NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
@@ -15,12 +17,18 @@ def pytest_addoption(parser):
     parser.addoption("--require-scans", action="store_true", help="fail, instead of skipping, without the real scans")
     parser.addoption("--downloads", action="store_true", help="also run the tests that download a few small wheels")
     parser.addoption("--environments", action="store_true", help="also build real environments, which takes 25 GB")
+    parser.addoption("--list-kernels", metavar="FOLDER", help="where each process lists the kernels that it launched")
 
 
 def pytest_runtest_setup(item):
     for option in ("downloads", "environments"):
         if item.get_closest_marker(option) and not item.config.getoption(option):
             pytest.skip(f"needs --{option}")
+
+
+def pytest_runtest_teardown(item):
+    if folder := item.config.getoption("--list-kernels"):
+        Path(folder, f"{os.getpid()}.json").write_text(json.dumps(_core.launched_kernels(0)))
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=NEEDS_GPU)])

@@ -92,6 +92,7 @@ def test_nms(boxes, threshold):
     assert boxes.nms(many, scores, threshold).tolist() == wanted
 
 
+@pytest.mark.large
 def test_nms_of_many_boxes_keeps_none_that_overlap(boxes):
     rng = np.random.default_rng(2)
     many = random_boxes(rng, 100_000, 100)
@@ -115,13 +116,16 @@ def test_odd_input(boxes):
         boxes.nms(good, good[:, 0], np.nan)
 
 
+@pytest.mark.large
 def test_nms_of_a_long_chain(boxes):
     """Each box's fate hangs on the one before it."""
     row = np.float32([[step, 0, 0, 1.5, 1, 1, 0] for step in range(1100)])
     assert boxes.nms(row, -row[:, 0], 0.1).tolist() == list(range(0, 1100, 2))
 
 
-@pytest.mark.parametrize(("count", "threshold"), [(1025, 0.3), (10_300, 0.01), (100_000, 0.5)])
+@pytest.mark.parametrize(
+    ("count", "threshold"), [(1025, 0.3), (10_300, 0.01), pytest.param(100_000, 0.5, marks=pytest.mark.large)]
+)
 def test_nms_is_the_same_on_a_gpu_in_little_memory(gpu, count, threshold):
     rng = np.random.default_rng(count)
     many, scores = random_boxes(rng, count, count**0.5 / 3), rng.normal(size=count).astype(np.float16)

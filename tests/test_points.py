@@ -158,6 +158,7 @@ def test_narrow_rows_of_many_features(device):
     assert ops.group(features, torch.tensor([7, -1], dtype=torch.int16, device=device)).tolist() == [[7], [0]]
 
 
+@pytest.mark.large
 def test_a_real_scan_gives_the_same_on_both_devices(gpu, scans):
     scan = torch.tensor(np.load(scans / "waymo.npz")["pc"][:, :3].astype(np.float32))
 

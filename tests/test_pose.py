@@ -138,6 +138,7 @@ def test_a_batch_is_its_pairs_whatever_the_threads(monkeypatch, device):
     assert [pose.success for pose in batch] == [False, True, True, True]
 
 
+@pytest.mark.large
 def test_every_pixel_of_a_frame(relative_pose):
     x1, x2, R, t = scene(2, 421_400, outliers=0.2, noise=2e-4)
     pose = relative_pose(x1, x2)

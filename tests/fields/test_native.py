@@ -128,6 +128,7 @@ def test_mlps_of_any_size(device, dtype, sizes):
     assert_mlp_is_right(device, dtype, *sizes, x_dtype=dtype if sizes[0] % 2 else torch.float32)
 
 
+@pytest.mark.large
 @HALVES
 def test_many_rows(gpu, dtype):
     for width in (64, 512):

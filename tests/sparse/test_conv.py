@@ -93,7 +93,10 @@ def small_sites(device, count=350):
 
 @DTYPES
 @pytest.mark.parametrize(
-    "channels", [(16, 16), (24, 32), (64, 64), (40, 72), (128, 128), (131, 67), (8, 264), (256, 256)], ids=str
+    "channels",
+    [(16, 16), (24, 32), (64, 64), (40, 72), (131, 67), (8, 264)]
+    + [pytest.param(channels, marks=pytest.mark.large) for channels in [(128, 128), (256, 256)]],
+    ids=str,
 )
 def test_every_tile_width(device, dtype, channels):
     check(sparse.submanifold_map(small_sites(device), 3), channels, dtype, device, padding=1)
@@ -146,6 +149,7 @@ def test_an_axis_of_the_largest_size(device):
     assert sparse.strided_map(sites, 1).output.indices[:, 1].tolist() == [0, last - 1, last]
 
 
+@pytest.mark.large
 def test_scattered_sites_that_each_reach_many_outputs(device):
     sites = sparse.Sites(random_indices(np.random.default_rng(0), (300, 300, 300), 1, 1000, device), (300,) * 3, 1)
     kernel_map = sparse.strided_map(sites, 5, 1, 2)
@@ -153,6 +157,7 @@ def test_scattered_sites_that_each_reach_many_outputs(device):
     check_by_lookup(kernel_map, (2, 2), torch.float32, device, 1, 2)
 
 
+@pytest.mark.large
 @DTYPES
 @pytest.mark.parametrize("channels", [(32, 32), (64, 64), (131, 256)], ids=str)
 def test_enough_rows_to_be_sorted_and_shared_out(gpu, dtype, channels):
@@ -162,6 +167,16 @@ def test_enough_rows_to_be_sorted_and_shared_out(gpu, dtype, channels):
     assert_outputs_are_the_reached_cells_in_order(down, stride=2, padding=1)
     check_by_lookup(sparse.submanifold_map(down.output, 3), channels, dtype, gpu, 1, 1)
     check_by_lookup(down, channels, dtype, gpu, 2, 1)
+
+
+def test_a_dense_patch_among_enough_lone_rows_to_be_sorted(gpu):
+    lone = random_indices(np.random.default_rng(0), (1, 250, 250), 2, 40_000, gpu)
+    lone[:, 1:] = 2 * lone[:, 1:] + 10
+    sites = sparse.Sites(torch.cat([lone, small_sites(gpu).indices]), (11, 510, 510), 2)
+    kernel_map = sparse.submanifold_map(sites, 3)
+    features, weight, _ = operands(kernel_map, (32, 64), torch.float32, gpu)
+    wanted = looked_up_conv(features.double(), weight.double(), sites.indices, sites.indices, 1, 1)
+    assert_close(sparse.conv(features, weight, kernel_map), wanted)
 
 
 @DTYPES
@@ -252,6 +267,7 @@ def test_an_infinite_weight_meets_zero_features(device):
     assert out[:, 5].isnan().all() and not out[:, 6:].any()
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("kernel", [(1, 3, 3), (3, 1, 1), (1, 5, 5), (1, 1, 31)], ids=str)
 def test_other_kernels_with_enough_rows_to_be_sorted(gpu, kernel):
     sites = sparse.Sites(random_indices(np.random.default_rng(0), (10, 150, 150), 1, 70_000, gpu), (10, 150, 150), 1)

@@ -4,7 +4,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use crate::driver::{Driver, Handle, call};
 use crate::module::LoadedModules;
 use crate::stream::Mailbox;
-use crate::{Error, Result};
+use crate::{Error, Module, Result};
 
 // From `CUdevice_attribute`.
 const MULTIPROCESSOR_COUNT: c_int = 16;
@@ -40,6 +40,12 @@ impl Gpu {
         let gpu = Box::leak(Box::new(Self::open(ordinal)?));
         open.push(gpu);
         Ok(gpu)
+    }
+
+    /// The kernels that this process has launched here, each after its module.
+    #[doc(hidden)]
+    pub fn launched_kernels(&self) -> Vec<(&'static Module, &'static CStr)> {
+        lock(&self.modules).kernels()
     }
 
     fn open(ordinal: usize) -> Result<Self> {

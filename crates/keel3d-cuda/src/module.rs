@@ -55,34 +55,47 @@ impl Module {
 #[derive(Default)]
 pub(crate) struct LoadedModules {
     modules: HashMap<usize, Handle>,
-    /// Each with the most dynamic shared memory that it has been allowed.
-    functions: HashMap<(usize, &'static CStr), (Handle, u32)>,
+    functions: HashMap<(usize, &'static CStr), Function>,
+}
+
+struct Function {
+    handle: Handle,
+    module: &'static Module,
+    /// The most dynamic shared memory that it has been allowed.
+    shared_bytes: u32,
 }
 
 impl LoadedModules {
     /// The device's context must be current.
     pub(crate) fn function(&mut self, driver: &Driver, launch: &Launch) -> Result<Handle> {
         let key = std::ptr::from_ref(launch.module) as usize;
-        let (function, allowed) = match self.functions.entry((key, launch.kernel)) {
+        let function = match self.functions.entry((key, launch.kernel)) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
                 let module = match self.modules.get(&key) {
                     Some(&module) => module,
                     None => *self.modules.entry(key).or_insert(launch.module.load(driver)?),
                 };
-                let mut function = 0;
-                // SAFETY: `function` is writable, the name ends in NUL, and the module comes from the driver.
-                unsafe { call!(driver, cuModuleGetFunction(&mut function, module, launch.kernel.as_ptr())) }?;
-                new.insert((function, SHARED_BYTES_WITHOUT_OPT_IN))
+                let mut handle = 0;
+                // SAFETY: `handle` is writable, the name ends in NUL, and the module comes from the driver.
+                unsafe { call!(driver, cuModuleGetFunction(&mut handle, module, launch.kernel.as_ptr())) }?;
+                new.insert(Function { handle, module: launch.module, shared_bytes: SHARED_BYTES_WITHOUT_OPT_IN })
             }
         };
-        if launch.shared_bytes > *allowed {
+        if launch.shared_bytes > function.shared_bytes {
             // SAFETY: the function comes from the driver.
             unsafe {
-                call!(driver, cuFuncSetAttribute(*function, MAX_DYNAMIC_SHARED_SIZE, launch.shared_bytes as c_int))
+                call!(
+                    driver,
+                    cuFuncSetAttribute(function.handle, MAX_DYNAMIC_SHARED_SIZE, launch.shared_bytes as c_int)
+                )
             }?;
-            *allowed = launch.shared_bytes;
+            function.shared_bytes = launch.shared_bytes;
         }
-        Ok(*function)
+        Ok(function.handle)
+    }
+
+    pub(crate) fn kernels(&self) -> Vec<(&'static Module, &'static CStr)> {
+        self.functions.iter().map(|(&(_, kernel), function)| (function.module, kernel)).collect()
     }
 }

@@ -12,6 +12,8 @@ mod pose;
 mod session;
 mod sparse;
 
+use std::ffi::CStr;
+
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -28,12 +30,19 @@ fn embedded_ptx(py: Python<'_>) -> Vec<(&'static str, u32, Bound<'_, PyBytes>)> 
     keel3d::embedded_ptx().map(|(name, tier, ptx)| (name, tier, PyBytes::new(py, &ptx))).collect()
 }
 
+/// The module, tier and name of each kernel that this process has launched on a GPU.
+#[pyfunction]
+fn launched_kernels(py: Python, ordinal: usize) -> PyResult<Vec<(&'static str, u32, &'static CStr)>> {
+    py.detach(|| keel3d::launched_kernels(ordinal)).map_err(error::to_python)
+}
+
 #[pymodule]
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("GpuError", module.py().get_type::<error::GpuError>())?;
     module.add_function(wrap_pyfunction!(gpu_info, module)?)?;
     module.add_function(wrap_pyfunction!(embedded_ptx, module)?)?;
+    module.add_function(wrap_pyfunction!(launched_kernels, module)?)?;
     module.add_function(wrap_pyfunction!(session::thread_count, module)?)?;
     boxes::register(module)?;
     doctor::register(module)?;

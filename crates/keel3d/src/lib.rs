@@ -42,4 +42,4 @@ pub use array::Target;
 pub use array::{Array, DType, Device, Element};
 pub use context::{Allocator, Context};
 pub use error::{Error, Result};
-pub use gpu::{GpuInfo, embedded_ptx, gpu_info, try_kernel};
+pub use gpu::{GpuInfo, embedded_ptx, gpu_info, launched_kernels, try_kernel};

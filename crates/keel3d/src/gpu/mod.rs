@@ -47,6 +47,13 @@ pub fn embedded_ptx() -> impl Iterator<Item = (&'static str, u32, Vec<u8>)> {
     MODULES.iter().map(|module| (module.name, module.tier, module.ptx()))
 }
 
+/// The module, tier and name of each kernel that this process has launched on a GPU.
+#[doc(hidden)]
+pub fn launched_kernels(ordinal: usize) -> Result<Vec<(&'static str, u32, &'static CStr)>> {
+    let kernels = Gpu::get(ordinal)?.launched_kernels();
+    Ok(kernels.into_iter().map(|(module, kernel)| (module.name, module.tier, kernel)).collect())
+}
+
 fn tier_cap() -> Result<u32> {
     static SETTING: OnceLock<String> = OnceLock::new();
     let text = SETTING.get_or_init(|| std::env::var_os(TIER_CAP_VARIABLE).unwrap_or_default().to_string_lossy().into());
