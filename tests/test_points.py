@@ -124,6 +124,18 @@ def test_boxes_in_both_layouts(device):
         assert torch.equal(pooled[sample, box], features[sample, np.resize(rows, 40).tolist()] * bool(len(rows)))
 
 
+def test_openpcdets_flag_for_every_box_and_point(device):
+    import roiaware_pool3d_cuda
+
+    cloud, boxes, shares = scene(3)
+    cloud[0], shares[:, 0] = np.nan, np.nan
+    # OpenPCDet widens a box by a centimetre on each side.
+    wanted = (np.abs(shares - 0.5) < 0.5 + [0.01, 0.01, 0] / boxes[:, None, 3:6]).all(-1)
+    flags = torch.full(wanted.shape, 7, dtype=torch.int32, device=device)
+    roiaware_pool3d_cuda.points_in_boxes_cpu(*(torch.tensor(part, device=device) for part in (boxes, cloud)), flags)
+    assert flags.tolist() == wanted.tolist() and wanted.sum() > is_inside(shares).sum() > 0
+
+
 def test_boxes_and_points_that_are_not_finite_hold_nothing(device):
     cloud = torch.tensor([[np.nan, 0, 0], [0, np.inf, 0], [0, 0, 0]], device=device)
     boxes = torch.tensor([[0, 0, 0, 1, 1, 1, np.nan], [np.inf, 0, 0, 1, 1, 1, 0], [0, 0, 0, 0, 0, 0, 0]], device=device)
