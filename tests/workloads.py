@@ -75,14 +75,14 @@ def neural_fields(device):
 
     torch.manual_seed(0)
     grid = fields.HashGrid(3, levels=4, log2_size=8, base_resolution=3)
+    # No ReLU: an input near 0 can have one sign in float16 and the other in float32, and the gradients then differ.
+    network = {"n_neurons": 32, "n_hidden_layers": 1, "activation": "Squareplus"}
     modules = torch.nn.ModuleList(
         [
-            fields.Field(grid, fields.MLP(8, 2, width=16, dtype=torch.float16)),
+            fields.Field(grid, fields.MLP(8, 2, width=16, activation="squareplus", dtype=torch.float16)),
             fields.Field(fields.SphericalHarmonics(2), fields.MLP(4, 2, activation="silu", dtype=torch.float16)),
-            tcnn.NetworkWithInputEncoding(
-                3, 2, {"otype": "Grid", "n_levels": 2}, {"n_neurons": 32, "n_hidden_layers": 1}
-            ),
-            tcnn.Network(3, 2, {"n_neurons": 32, "n_hidden_layers": 1}),
+            tcnn.NetworkWithInputEncoding(3, 2, {"otype": "Grid", "n_levels": 2}, network),
+            tcnn.Network(3, 2, network),
         ]
     ).to(device)
     for parameter in modules.parameters():
