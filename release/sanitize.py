@@ -10,7 +10,6 @@ import re
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from keel3d import _core
@@ -54,9 +53,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("tool", choices=["memcheck", "racecheck"])
     options, arguments = parser.parse_known_args()
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(len(SELECTIONS)) as pool:
+    with tempfile.TemporaryDirectory() as folder:
         arguments.append(f"--list-kernels={folder}")
-        results = list(pool.map(lambda tier: is_clean(options.tool, tier, arguments), SELECTIONS))
+        # In turn, as the tiers together fill 80 GB under memcheck.
+        results = [is_clean(options.tool, tier, arguments) for tier in SELECTIONS]
         launched = {tuple(kernel) for file in Path(folder).iterdir() for kernel in json.loads(file.read_text())}
     kernels = embedded_kernels()
     for name, tier, kernel in sorted(kernels - launched):
