@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -92,6 +93,13 @@ def deterministic():
 
 def load_whole(file):
     return torch.load(file, **({"weights_only": False} if hasattr(torch.serialization, "add_safe_globals") else {}))
+
+
+def two_processes():
+    """torchrun's flags. An older torch's `--standalone` takes a fixed port, which other test runs would share."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return "--nproc_per_node=2", f"--master_port={probe.getsockname()[1]}"
 
 
 def plain_environment(**variables):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import torch
 import workloads
-from helpers import assert_close, output_of
+from helpers import assert_close, output_of, two_processes
 from keel3d import points
 from torch.utils.checkpoint import checkpoint
 
@@ -142,9 +142,7 @@ def test_distributed_data_parallel(device, tmp_path):
         Path(__file__).with_name("train_in_parallel.py"),
         {"CUDA_VISIBLE_DEVICES": ""} if device == "cpu" else {},
     )
-    output_of(
-        "-m", "keel3d", "run", *launcher, "--standalone", "--nproc_per_node", 2, script, device, tmp_path, **hidden
-    )
+    output_of("-m", "keel3d", "run", *launcher, *two_processes(), script, device, tmp_path, **hidden)
     for rank in range(2):
         assert_all_close(*torch.load(tmp_path / f"{rank}.pt"))
 

@@ -7,7 +7,7 @@ import sys
 import venv
 
 import pytest
-from helpers import output_of, plain_environment, python
+from helpers import output_of, plain_environment, python, two_processes
 
 RUN = ("-m", "keel3d", "run")
 LINE = (
@@ -120,7 +120,7 @@ def test_a_shell_script_and_a_python_without_keel3d(project):
 
 
 def test_torchrun(project):
-    program = ["-m", "torch.distributed.run", "--nproc_per_node=2", "--master_port=29731", "train.py"]
+    program = ["-m", "torch.distributed.run", *two_processes(), "train.py"]
     assert output_of(*RUN, *program, cwd=project).count("2.3.8") == 2
 
 
