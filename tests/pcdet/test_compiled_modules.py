@@ -68,6 +68,12 @@ def test_grouping_is_indexing(device, channels, slots):
             ops.group_points_grad_wrapper(3, 51, channels, 13, slots, out, rows, row_counts, counts, sums)
 
 
+def test_narrow_rows_of_many_features():
+    features, rows, out = torch.arange(40_000.0)[:, None], ints([1, 2, 4]).short(), torch.zeros(1, 1)
+    module("pointnet2_stack_cuda").three_interpolate_wrapper(features, rows, torch.ones(1, 3), out)
+    assert out.item() == 7
+
+
 def test_more_than_256_cells_along_an_axis():
     cells, pooled = torch.zeros(1, 300, 1, 1, 3).int(), torch.zeros(1, 300, 1, 1, 1)
     box, point = torch.tensor([[150.0, 0, 0, 300, 1, 1, 0]]), torch.tensor([[299.5, 0, 0]])

@@ -18,10 +18,12 @@ def write(argument: str, out: Tensor, values: Tensor) -> None:
 
 def check_rows(argument: str, rows: Tensor, count: int) -> Tensor:
     """torch's own check would end a GPU's context."""
+    # In a narrower type, `count` could wrap around.
+    rows = rows.long()
     is_outside = (rows < 0) | (rows >= count)
     if is_outside.any():
         raise ValueError(f"{argument}: expected rows of the points' own sample, got {int(rows[is_outside][0])}")
-    return rows.long()
+    return rows
 
 
 def take(features: Tensor, rows: Tensor) -> Tensor:
