@@ -3,7 +3,7 @@
 use keel3d::sparse::{self, Epilogue, Grid, KernelMap, MaxPool, Norm, Padding, Precision, Sites, Ties, Window};
 use pyo3::prelude::*;
 
-use crate::arrays::{Arg, Object, object, view, view_flattened, view_if_any};
+use crate::arrays::{Arg, Object, object, target, view, view_flattened, view_if_any};
 use crate::error::to_python;
 use crate::session::run;
 
@@ -176,5 +176,10 @@ impl Voxelizer {
         let voxels = run("points", points, |context, points| self.0.run(context, &points, padding))?;
         Ok([voxels.points, voxels.coords, voxels.counts, voxels.voxel_of_point]
             .map(|array| object(points.py(), &array)))
+    }
+
+    fn write(&self, points: Arg, voxels: Arg, coords: Arg, counts: Arg) -> PyResult<usize> {
+        let mut out = [target("voxels", voxels)?, target("coords", coords)?, target("counts", counts)?];
+        run("points", points, |context, points| self.0.write(context, &points, &mut out))
     }
 }

@@ -55,6 +55,16 @@ def test_a_huge_grid_and_one_crowded_voxel(device):
     check(points, device, [0.001] * 3, [-500] * 3 + [500] * 3, 10, 10**6)
 
 
+@pytest.mark.parametrize("count", [511, 512, 2**18 + 1])
+def test_as_many_voxels_as_take_one_two_and_three_passes_to_sort(device, count):
+    cells = np.random.default_rng(0).permutation(count)
+    centres = np.c_[cells % 100, cells // 100 % 100, cells // 10_000] + 0.5
+    points = np.concatenate([centres, centres[::-1] + 0.25, centres - 0.25]).astype(np.float32)
+    voxels = keel3d.voxelize(torch.from_numpy(points).to(device), [1] * 3, [0] * 3 + [100] * 3, max_points=2)
+    np.testing.assert_array_equal(voxels.points.cpu().numpy(), np.stack([centres, centres + 0.25], 1))
+    np.testing.assert_array_equal(voxels.coords.cpu().numpy(), centres[:, ::-1] - 0.5)
+
+
 def test_views_of_numpy_arrays():
     points = np.random.default_rng(0).uniform(0, 4, (500, 6)).astype(np.float32)
     misaligned = np.frombuffer(b"\0" + points.tobytes(), np.float32, offset=1).reshape(-1, 6)

@@ -68,16 +68,18 @@ struct alignas(16) Word {
     DEVICE u32 rank(int bit) const { return base + __popc(cells & bits_below(bit)); }
 };
 
+// Where a search for a number starts, in a hash table.
+DEVICE u32 home_slot(u64 number, u32 capacity) {
+    const u64 mixed = number * 0x9e3779b97f4a7c15;
+    return __umulhi((u32(mixed >> 32) ^ u32(mixed) >> 15) * 0x85ebca6b, capacity);
+}
+
 // Open addressing with linear probing. Mirrors `WordTable`.
 struct WordTable {
     Word* slots;
     u64 capacity;
 
-    DEVICE u32 home(u64 number) const {
-        const u64 mixed = number * 0x9e3779b97f4a7c15;
-        return __umulhi((u32(mixed >> 32) ^ u32(mixed) >> 15) * 0x85ebca6b, u32(capacity));
-    }
-
+    DEVICE u32 home(u64 number) const { return home_slot(number, capacity); }
     DEVICE u32 after(u32 slot) const { return slot + 1 == u32(capacity) ? 0 : slot + 1; }
 
     // Returns null if `probes` slots all hold other words.

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Padding, Voxelizer, Voxels};
 use crate::runtime::memory::{filled, reserved};
-use crate::{Array, Context, Result};
+use crate::{Array, Context, Element, Result, Target};
 
 pub fn voxelize(context: &Context, voxelizer: &Voxelizer, points: &Array, padding: Padding) -> Result<Voxels> {
     let values = points.to_host::<f32>()?;
@@ -66,4 +66,17 @@ pub fn voxelize(context: &Context, voxelizer: &Voxelizer, points: &Array, paddin
         counts: context.host_copy(&[cells.len()], &counts)?,
         voxel_of_point,
     })
+}
+
+fn copy_to_start<T: Element>(values: &Array, out: &mut Target) -> Result<()> {
+    out.host_values()[..values.len()].copy_from_slice(&values.to_host::<T>()?);
+    Ok(())
+}
+
+pub fn write(context: &Context, voxelizer: &Voxelizer, points: &Array, out: &mut [Target; 3]) -> Result<usize> {
+    let voxels = voxelize(context, voxelizer, points, Padding::Zeros)?;
+    copy_to_start::<f32>(&voxels.points, &mut out[0])?;
+    copy_to_start::<i32>(&voxels.coords, &mut out[1])?;
+    copy_to_start::<i32>(&voxels.counts, &mut out[2])?;
+    Ok(voxels.counts.len())
 }

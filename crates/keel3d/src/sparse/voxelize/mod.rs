@@ -4,9 +4,8 @@ mod cpu;
 mod gpu;
 
 use super::Grid;
-use crate::runtime::context::Size::Any;
-use crate::runtime::gpu::Param;
-use crate::{Array, Context, DType, Error, Result};
+use crate::runtime::context::Size::{Any, Is};
+use crate::{Array, Context, DType, Error, Result, Target};
 
 /// What fills the slots of a voxel that has too few points.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,8 +37,6 @@ struct VoxelGrid {
     voxel_size: [f32; 3],
     cells: [f32; 3],
 }
-
-impl Param for VoxelGrid {}
 
 impl VoxelGrid {
     /// Float32 with a true division: checkpoints were trained on cells found this way.
@@ -94,13 +91,33 @@ impl Voxelizer {
     /// Takes `[points, features]` float32 that start with x, y, z. Points outside the grid, NaN included, are dropped,
     /// and so are those that would open a voxel past the limit.
     pub fn run(&self, context: &Context, points: &Array, padding: Padding) -> Result<Voxels> {
-        let shape = context.check("points", points, &[DType::F32], [Any("points"), Any("features")])?;
-        if shape[1] < 3 {
-            return Err(Error::value("points", "at least the three columns x, y, z", format!("shape {shape:?}")));
-        }
+        check_points(context, points)?;
         match context.gpu() {
             Some(queue) => gpu::voxelize(queue, self, points, padding),
             None => cpu::voxelize(context, self, points, padding),
         }
     }
+
+    /// Writes the points, coordinates and counts to the first of `max_voxels` rows, and returns how many those are.
+    #[doc(hidden)]
+    pub fn write(&self, context: &Context, points: &Array, out: &mut [Target; 3]) -> Result<usize> {
+        let (rows, features) = (Is(self.max_voxels), check_points(context, points)?);
+        let [voxels, coords, counts] = &*out;
+        context.check_target("voxels", voxels, DType::F32, [rows, Is(self.max_points), Is(features)], &[points])?;
+        context.check_target("coords", coords, DType::I32, [rows, Is(3)], &[points, voxels.array()])?;
+        context.check_target("counts", counts, DType::I32, [rows], &[points, voxels.array(), coords.array()])?;
+        match context.gpu() {
+            Some(queue) => gpu::write(queue, self, points, out),
+            None => cpu::write(context, self, points, out),
+        }
+    }
+}
+
+/// The number of features.
+fn check_points(context: &Context, points: &Array) -> Result<usize> {
+    let shape = context.check("points", points, &[DType::F32], [Any("points"), Any("features")])?;
+    if shape[1] < 3 {
+        return Err(Error::value("points", "at least the three columns x, y, z", format!("shape {shape:?}")));
+    }
+    Ok(shape[1])
 }

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from keel3d._runtime.arguments import LARGEST_SIZE, choice, flag, floats, within
+from keel3d._runtime.reals import written_as
 from keel3d._voxelize._internal import make_voxelizer
 from keel3d.compat._dropins._arguments import (
     check_device,
@@ -17,7 +19,6 @@ from keel3d.compat._dropins._arguments import (
     check_type,
     checked_shape,
     extension,
-    writable,
     write,
 )
 from keel3d.points import voxel_groups
@@ -38,7 +39,7 @@ def _voxelizer(points: Tensor, voxel_size: Tensor, bounds: Tensor, axes: int, *l
     return make_voxelizer(_listed("voxel_size", voxel_size, 3), _listed("bounds", bounds, 6), *limits)
 
 
-@extension()
+@extension(coords="coors")
 def hard_voxelize_forward(
     points: Tensor,
     voxel_size: Tensor,
@@ -60,10 +61,9 @@ def hard_voxelize_forward(
     check_output("coors", coors, (limits[1], 3), points, torch.int32)
     check_output("counts", counts, (limits[1],), points, torch.int32)
     check_output("voxel_num", voxel_num, (), points if voxel_num.is_cuda else voxel_size, torch.int64)
-    found = voxelizer.run(points, False)[:3]
-    for out, values in zip((voxels, coors, counts), found):
-        writable(out)[: len(values)] = values
-    voxel_num.fill_(len(found[0]))
+    with contextlib.ExitStack() as stack:
+        outputs = [stack.enter_context(written_as(out, out.dtype)) for out in (voxels, coors, counts)]
+        voxel_num.fill_(voxelizer.write(points, *outputs))
 
 
 @extension()
