@@ -15,6 +15,8 @@ kernels! {
 
 /// As in `kernels.cu`.
 const CHUNK: usize = 128;
+/// A block keeps its room until its largest group is done.
+const SMALL_BLOCK: usize = 64;
 
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -80,10 +82,12 @@ unsafe fn reduce_sorted(
     let (partials, partial_winners) = queue.scratch((room(chunks * sizes.channels), room(chunks * sizes.channels)))?;
     let rows = Rows::new(features, Ptr::NULL, sizes, &out);
     let sorted = Sorted { order, starts, partials: partials.ptr(), partial_winners: partial_winners.ptr(), reduce };
+    let threads = sizes.groups * (rows.channels / rows.width) as usize;
+    let by_group = queue.blocks(threads.div_ceil(SMALL_BLOCK), SMALL_BLOCK as u32);
     // SAFETY: the caller vouches for the order, and each thread writes its own channels of a chunk or a group.
     unsafe {
         kernel::reduce_chunks(rows.launch(queue, chunks), rows, sorted)?;
-        kernel::reduce_groups(rows.launch(queue, sizes.groups), rows, sorted, out.ptr(), Ptr::of(&winners))?;
+        kernel::reduce_groups(by_group, rows, sorted, out.ptr(), Ptr::of(&winners))?;
     }
     Ok((out, winners))
 }
@@ -100,16 +104,24 @@ pub(super) fn scatter(
     let (features, given) = (queue.contiguous(features)?, queue.contiguous(given)?);
     let is_sorted = matches!(groups, Groups::Starts(_));
     let len = if is_sorted { 0 } else { sizes.rows };
-    let (fault, starts, order) = queue.scratch((room(1).zeroed(), room(sizes.groups + 1), room(len)))?;
+    let (fault, starts, order) =
+        queue.scratch((room(usize::from(!is_sorted)).zeroed(), room(sizes.groups + 1), room(len)))?;
     let rows = Rows::new(&features, if is_sorted { Ptr::NULL } else { given.ptr() }, sizes, &features);
     // SAFETY: both ways of finding the starts clamp them, and a sort gives a permutation.
     let reduce_in =
         |order| unsafe { reduce_sorted(queue, &features, [order, starts.ptr()], sizes, reduce, wants_winners) };
     if is_sorted {
         // SAFETY: both have a start for each group, and the end.
-        unsafe { kernel::check_starts(queue.threads(starts.len()), rows, given.ptr(), starts.ptr(), fault.ptr()) }?;
-        let ([place], reduced) = queue.read_faults_before(&fault, || reduce_in(Ptr::NULL))?;
-        place.map_or(Ok(reduced), |place| Err(sizes.out_of_order(place as usize)))
+        let find = |fault: Ptr<u64>| unsafe {
+            kernel::check_starts(queue.threads(starts.len()), rows, given.ptr(), starts.ptr(), fault)
+        };
+        let fault = queue.receive(find)?;
+        if fault.is_none() {
+            find(Ptr::NULL)?;
+        }
+        let reduced = reduce_in(Ptr::NULL)?;
+        let [place, ..] = fault.map_or(Ok([0; 4]), |fault| fault.wait())?;
+        place.checked_sub(1).map_or(Ok(reduced), |place| Err(sizes.out_of_order(place as usize)))
     } else {
         // The sort frees these before the output is made.
         let pairs = Pairs::new(queue, len)?;

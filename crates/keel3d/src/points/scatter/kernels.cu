@@ -63,11 +63,12 @@ KERNEL find_group_starts(const Rows rows, const u32* order, u32* starts) {
     starts[group] = partition_point(rows.count, [&](u32 place) { return rows.group_of(order[place]) < group; });
 }
 
+// `fault` is on the host, or null.
 KERNEL check_starts(const Rows rows, const i64* given, u32* starts, u64* fault) {
     const u64 group = thread_index();
     if (group > rows.group_count) return;
     const i64 start = given[group];
-    if (start < (group ? given[group - 1] : 0) || start > rows.count) note_fault(fault, group);
+    if (fault && (start < (group ? given[group - 1] : 0) || start > rows.count)) *fault = group + 1;
     starts[group] = min(u64(start), u64(rows.count));
 }
 
@@ -161,7 +162,8 @@ KERNEL reduce_chunks(const Rows rows, const Sorted sorted) {
 
 // `winners` may be null.
 KERNEL reduce_groups(const Rows rows, const Sorted sorted, void* out, i64* winners) {
-    const Division own = rows.own();
+    const u64 thread = u64(blockIdx.x) * blockDim.x + threadIdx.x;
+    const Division own = divide(thread, rows.channels / rows.width);
     if (own.quotient >= rows.group_count) return;
     const u32 begin = sorted.starts[own.quotient], end = max(sorted.starts[own.quotient + 1], begin);
     const u32 first_whole = min((begin + CHUNK - 1) / CHUNK * CHUNK, end);
@@ -184,8 +186,8 @@ KERNEL reduce_groups(const Rows rows, const Sorted sorted, void* out, i64* winne
             stored.at[k] = decltype(value_of(stored))(is_empty ? 0 : total.values[k]);
             won.at[k] = min(total.winners[k], rows.count);
         }
-        static_cast<decltype(stored)*>(out)[thread_index()] = stored;
-        if (winners) reinterpret_cast<Vector<i64, WIDTH>*>(winners)[thread_index()] = won;
+        static_cast<decltype(stored)*>(out)[thread] = stored;
+        if (winners) reinterpret_cast<Vector<i64, WIDTH>*>(winners)[thread] = won;
     });
 }
 
