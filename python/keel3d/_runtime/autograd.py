@@ -17,7 +17,10 @@ class Function(torch.autograd.Function):
 
     @classmethod
     def apply(cls, *arguments: Any) -> Any:
-        if tracing.is_watched() and not tracing.is_compiling():
+        if not tracing.is_watched():
+            # torch's own method first looks for the transforms again, which takes as long as a small kernel.
+            return super(torch.autograd.Function, cls).apply(*arguments)  # type: ignore[misc]
+        if not tracing.is_compiling():
             tracer = tracing.hostile_tracer() or (tracing.has_tangent(arguments) and tracing.FORWARD_MODE)
             if tracer:
                 raise tracing.refusal(cls.__name__.lstrip("_"), tracer)

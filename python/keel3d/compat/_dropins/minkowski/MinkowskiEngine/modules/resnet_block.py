@@ -24,7 +24,7 @@ def _epilogue(conv: Any, norm: Any, relu: Any) -> Epilogue | None:
     if not (is_unobserved(conv) and is_unobserved(norm)):
         return None
     is_plain = type(relu) is MinkowskiReLU and is_unobserved(relu)
-    return _fusion.epilogue_of([norm.bn, relu.module if is_plain else None])
+    return _fusion.epilogue_of([norm._modules.get("bn"), relu._modules.get("module") if is_plain else None])
 
 
 def _can_join(conv: MinkowskiConvolution, input: Any, shortcut: Any) -> bool:
