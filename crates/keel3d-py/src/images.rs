@@ -4,19 +4,20 @@ use keel3d::Context;
 use keel3d::images::{self, Attention, AttentionGrads, Regions, Sampling, Window};
 use pyo3::prelude::*;
 
-use crate::arrays::{Arg, Object, object, object_if_any, target, view, view_if_any};
+use crate::arrays::{self, Arg, Object, object, object_if_any, target, view, view_if_any};
+use crate::error::to_python;
 use crate::session::run;
 
-/// The image, the offsets, any mask, the window's kernel, stride, padding and dilation, the groups and the band.
-type Given<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>, Option<Bound<'py, PyAny>>, [[u32; 2]; 4], usize, [usize; 2]);
+/// The image, the offsets, any mask, the window's kernel, stride, padding and dilation, and the groups.
+type Given<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>, Option<Bound<'py, PyAny>>, [[u32; 2]; 4], usize);
 
 fn run_on<T: Send>(given: Given, op: impl FnOnce(&Context, &Sampling) -> keel3d::Result<T> + Send) -> PyResult<T> {
-    let (image, offsets, mask, [kernel, stride, padding, dilation], groups, band) = given;
+    let (image, offsets, mask, [kernel, stride, padding, dilation], groups) = given;
     let offsets = view("offset", &offsets)?;
     let mask = view_if_any("mask", &mask)?;
     let window = Window { kernel, stride, padding, dilation };
     run("input", &image, |context, image| {
-        op(context, &Sampling { image: &image, offsets: &offsets, mask: mask.as_ref(), window, groups, band })
+        op(context, &Sampling { image: &image, offsets: &offsets, mask: mask.as_ref(), window, groups })
     })
 }
 
@@ -26,12 +27,29 @@ pub fn deform_columns(py: Python, sampling: Given) -> PyResult<Object> {
 }
 
 #[pyfunction]
-pub fn deform_columns_grads(sampling: Given, grad: Arg, wants_image: bool) -> PyResult<(Option<Object>, Object)> {
+pub fn deform_columns_grads(
+    sampling: Given,
+    grad: Arg,
+    wants_image: bool,
+    wants_columns: bool,
+) -> PyResult<(Option<Object>, Object)> {
     let py = grad.py();
-    let grad = view("grad", grad)?;
-    let (image, slopes) =
-        run_on(sampling, |context, sampling| images::deform_columns_grads(context, sampling, &grad, wants_image))?;
+    let mut grad = target("grad", grad)?;
+    let (image, slopes) = run_on(sampling, |context, sampling| {
+        images::deform_columns_grads(context, sampling, &mut grad, wants_image, wants_columns)
+    })?;
     Ok((object_if_any(py, image), object(py, &slopes)))
+}
+
+#[pyfunction]
+pub fn deform_conv_is_fused(ordinal: usize, dtype: Arg, run: usize) -> PyResult<bool> {
+    images::deform_conv_is_fused(ordinal, arrays::dtype("input", dtype)?, run).map_err(to_python)
+}
+
+#[pyfunction]
+pub fn deform_conv(sampling: Given, weights: Arg, run: usize, out: Arg) -> PyResult<()> {
+    let (weights, mut out) = (view("weight", weights)?, target("out", out)?);
+    run_on(sampling, |context, sampling| images::deform_conv(context, sampling, &weights, run, &mut out))
 }
 
 /// The value, the levels' shapes and starts, the places and the weights.

@@ -34,7 +34,10 @@ mod _core {
     #[pymodule_export]
     use crate::gpu::{declared_kernels, embedded_ptx, gpu_info, launched_kernels, packed};
     #[pymodule_export]
-    use crate::images::{attend, attention_grads, deform_columns, deform_columns_grads, roi_align, roi_align_grad};
+    use crate::images::{
+        attend, attention_grads, deform_columns, deform_columns_grads, deform_conv, deform_conv_is_fused, roi_align,
+        roi_align_grad,
+    };
     #[pymodule_export]
     use crate::kitti::{kitti_curves, kitti_labels};
     #[pymodule_export]

@@ -3,6 +3,8 @@
 //! A `.cu` file's name is its path in `src`, less `.cu` or `/kernels.cu`. Either it has a line such as
 //! `// Tiers: 60, 80`, for the tiers at which its code differs, or a `variants.rs` lists modules called `name-...`.
 
+#[path = "../src/images/deform_conv/variants.rs"]
+mod deform_variants;
 #[path = "../src/fields/variants.rs"]
 mod field_variants;
 #[allow(dead_code, reason = "the launch code uses the rest")]
@@ -37,7 +39,7 @@ fn sources_in(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 pub fn all() -> Result<Vec<Unit>> {
-    let variants = [field_variants::modules(), sparse_variants::modules()].concat();
+    let variants = [deform_variants::modules(), field_variants::modules(), sparse_variants::modules()].concat();
     let mut units = Vec::new();
     for source in sources_in(Path::new("src"))? {
         let path = source.strip_prefix("src")?.with_extension("").to_string_lossy().replace('\\', "/");

@@ -1,7 +1,11 @@
-"""Deformable convolution. The core samples the image into columns, and torch multiplies them by the weights."""
+"""Deformable convolution. The core samples the image into columns, and torch multiplies them by the weights.
+
+A forward pass in a half type is one kernel, where the GPU and the groups allow.
+"""
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from typing import Any, Iterator
@@ -21,8 +25,11 @@ from ._window import check_beside, check_one_type, checked_window, out_shape
 # The columns are several times the image's size, so a batch goes in parts with about this many values.
 _COLUMNS_ON_A_GPU = 2**28
 _COLUMNS_ON_A_CPU = 2**23
-# Smaller parts than this would save little memory, and leave a GPU waiting for the host.
-_FEW_COLUMNS = 2**26
+# Smaller parts than these would save little memory. They leave a GPU waiting, and a CPU working out taps again.
+_FEW_COLUMNS = {"cuda": 2**22, "cpu": 2**26}
+# To hold less than a sample's columns, the channels go in slices. More slices let one product take more samples.
+_SLICES_OF_OUTPUT = 4
+_SLICES_OF_GRADS = 2
 # Up to here each group gets a product of its own. It then goes straight to the output, and for the weights' gradient
 # cuBLAS splits its long inner axis among its cores.
 _FEW_GROUPS = 8
@@ -34,46 +41,84 @@ def _widened(tensor: Tensor) -> Tensor:
     return tensor if tensor.is_cuda else tensor.to(read_as(tensor))
 
 
-def _parts(
-    input: Tensor, offset: Tensor, mask: Tensor | None, weight: Tensor, window: list[int], samples: float, few: int
-) -> Iterator[tuple[slice, list[tuple[slice, Any]]]]:
-    """Each part of the batch, and its bands of rows, each with what the core needs to sample it."""
-    (batch, channels), (rows, columns) = input.shape[:2], offset.shape[2:]
-    in_sample = channels * weight.shape[2] * weight.shape[3] * rows * columns
-    samples = max(samples, few / in_sample)
-    step = max(1, int(min(samples, (_COLUMNS_ON_A_GPU if input.is_cuda else _COLUMNS_ON_A_CPU) // in_sample)))
-    step = math.ceil(batch / math.ceil(batch / step)) if batch else 1
-    band = math.ceil(rows * min(samples, 1))
-    bands = [(first, min(first + band, rows)) for first in range(0, rows, band)]
-    sizes, groups = (weight.shape[2:], window[:2], window[2:4], window[4:]), channels // weight.shape[1]
-    # One `split` takes less time than a slice for each part.
-    masks = itertools.repeat(None) if mask is None else mask.split(step)
-    parts = zip(range(0, batch, step), input.permute(0, 2, 3, 1).split(step), offset.split(step), masks)
-    for first, images, offsets, own_mask in parts:
-        own_mask = None if own_mask is None else _widened(own_mask)
-        sampling = _widened(images).contiguous(), _widened(offsets), own_mask, sizes, groups
-        yield slice(first, first + step), [(slice(*ends), (*sampling, ends)) for ends in bands]
+class _Parts:
+    """The work as parts of the batch by slices of the channels, each with the columns of about `samples` at most."""
+
+    def __init__(
+        self,
+        input: Tensor,
+        offset: Tensor,
+        mask: Tensor | None,
+        weight: Tensor,
+        window: list[int],
+        samples: float,
+        is_forward: bool,
+    ) -> None:
+        check_memory("weight", weight)
+        (batch, channels), (_, planes, rows, columns) = input.shape[:2], offset.shape
+        out_channels, in_group, *kernel = weight.shape
+        groups, taps = channels // in_group, math.prod(kernel)
+        in_sample = channels * taps * rows * columns
+        samples = max(samples, _FEW_COLUMNS["cuda" if input.is_cuda else "cpu"] / in_sample)
+        # A slice has its share of each run of channels that are in one group of both kinds, so it keeps the groups.
+        self.run = math.gcd(in_group, channels * 2 * taps // planes)
+        may_fuse = is_forward and input.is_cuda and input.dtype in HALVES
+        self.is_fused = may_fuse and _core.deform_conv_is_fused(input.get_device(), input.dtype, self.run)
+        if self.is_fused:
+            # It holds only a copy of the image.
+            samples = max(1, samples * in_sample / (channels * max(1, input.shape[2] * input.shape[3])))
+        self._slices = math.gcd(self.run, _SLICES_OF_OUTPUT if is_forward else _SLICES_OF_GRADS) if samples < 1 else 1
+        samples = min(samples, (_COLUMNS_ON_A_GPU if input.is_cuda else _COLUMNS_ON_A_CPU) / in_sample)
+        step = max(1, int(samples * self._slices))
+        self._step = math.ceil(batch / math.ceil(batch / step)) if batch else 1
+        self._operands = self.sliced(input), offset, mask
+        self._window = (kernel, window[:2], window[2:4], window[4:]), groups
+        # [slices, groups, out channels of a group, taps * a slice's channels of a group].
+        self.matrices = self.sliced(_widened(weight)).reshape(self._slices, groups, out_channels // groups, -1)
+        if is_forward and self._slices > 1:
+            # cuBLAS multiplies shallow matrices faster if they are stored by columns.
+            self.matrices = self.matrices.transpose(2, 3).contiguous().transpose(2, 3)
+
+    def sliced(self, tensor: Tensor) -> Tensor:
+        """A view of [n, channels, height, width] as [slices, n, height, width, runs, a slice's channels of a run]."""
+        count, channels, height, width = tensor.shape
+        runs = tensor.view(count, channels // self.run, self._slices, self.run // self._slices, height, width)
+        return runs.permute(2, 0, 4, 5, 1, 3)
+
+    def __iter__(self) -> Iterator[tuple[slice, Iterator[Any]]]:
+        """Each part of the batch, and what the core needs to sample each of its slices."""
+        (images, offset, mask), step = self._operands, self._step
+        # One `split` takes less time than indexing for each part.
+        masks = itertools.repeat(None) if mask is None else mask.split(step)
+        for first, own in zip(range(0, len(offset), step), zip(images.split(step, 1), offset.split(step), masks)):
+            yield slice(first, first + step), self._samplings(*own)
+
+    def _samplings(self, images: Tensor, offset: Tensor, mask: Tensor | None) -> Iterator[Any]:
+        moves = _widened(offset), None if mask is None else _widened(mask)
+        for image in images.unbind():
+            # The core transposes faster than torch on a GPU, and slower on a CPU.
+            yield (image if image.is_cuda else _widened(image).contiguous()).flatten(3), *moves, *self._window
 
 
-def _matrices(input: Tensor, weight: Tensor) -> Tensor:
-    """[groups, out channels of a group, taps * channels of a group]."""
-    check_memory("weight", weight)
-    groups = input.shape[1] // weight.shape[1]
-    return _widened(weight).permute(0, 2, 3, 1).reshape(groups, weight.shape[0] // groups, -1)
-
-
-def _multiply(matrices: Tensor, columns: Tensor, out: Tensor) -> None:
+def _multiply(matrices: Tensor, columns: Tensor, out: Tensor, adds: bool) -> None:
     """Into [samples, groups, out channels of a group, pixels]."""
     samples, groups, _, pixels = out.shape
     if groups > _FEW_GROUPS:
-        out.copy_(torch.bmm(matrices, columns.transpose(1, 2)).view(groups, -1, samples, pixels).permute(2, 0, 1, 3))
+        products = torch.bmm(matrices, columns.transpose(1, 2)).view(groups, -1, samples, pixels)
+        (out.add_ if adds else out.copy_)(products.permute(2, 0, 1, 3))
         return
     if samples == 1:
-        torch.bmm(matrices, columns.transpose(1, 2), out=out[0])
-        return
-    columns = columns.view(groups, samples, pixels, -1).transpose(2, 3)
-    for group in range(groups):
-        torch.bmm(matrices[group].expand(samples, -1, -1), columns[group], out=out[:, group])
+        factors = [(matrices, columns, out[0])]
+    elif groups == 1:
+        factors = [(matrices.expand(samples, -1, -1), columns.view(samples, pixels, -1), out[:, 0])]
+    else:
+        by_group = zip(matrices, columns.view(groups, samples, pixels, -1), out.unbind(1))
+        factors = [(matrix.expand(samples, -1, -1), own, product) for matrix, own, product in by_group]
+    for left, right, product in factors:
+        if adds:
+            product.baddbmm_(left, right.transpose(1, 2))
+        else:
+            torch.bmm(left, right.transpose(1, 2), out=product)
 
 
 def write_deform_conv(
@@ -89,16 +134,17 @@ def write_deform_conv(
 
     It holds the columns of about `samples` samples at most, which may be a fraction.
     """
-    matrices = _matrices(input, weight)
-    # Products without tensor cores keep a GPU busy for longer.
-    few = _FEW_COLUMNS if input.dtype in HALVES else _FEW_COLUMNS // 8
-    with without_autocast(input), written_as(out, matrices.dtype) as products:
-        width = out.shape[3]
-        products = products.view(len(out), *matrices.shape[:2], out.shape[2] * width)
-        for part, bands in _parts(input, offset, mask, weight, window, samples, few):
-            for rows, sampling in bands:
-                own = products[part] if len(bands) == 1 else products[part, ..., rows.start * width : rows.stop * width]
-                _multiply(matrices, _core.deform_columns(sampling), own)
+    parts = _Parts(input, offset, mask, weight, window, samples, is_forward=True)
+    with without_autocast(input), written_as(out, parts.matrices.dtype) as products:
+        products = products.view(len(out), *parts.matrices.shape[1:3], out.shape[2] * out.shape[3])
+        matrices = parts.matrices.unbind()
+        for part, samplings in parts:
+            own = products[part]
+            for place, sampling in enumerate(samplings):
+                if parts.is_fused:
+                    _core.deform_conv(sampling, matrices[place], parts.run, own)
+                else:
+                    _multiply(matrices[place], _core.deform_columns(sampling), own, place > 0)
 
 
 def _empty_out(input: Tensor, offset: Tensor, mask: Tensor | None, weight: Tensor, window: list[int]) -> Tensor:
@@ -112,12 +158,15 @@ def _deform_conv(input: Tensor, offset: Tensor, mask: Tensor | None, weight: Ten
     return out
 
 
-def _matrices_grad(grad: Tensor, columns: Tensor) -> Tensor:
+def _add_matrices_grad(grad: Tensor, columns: Tensor, sums: Tensor) -> None:
     if len(grad) > _FEW_GROUPS:
-        return torch.bmm(grad, columns)
-    if len(grad) == 1:
-        return grad[0] @ columns[0]
-    return torch.stack([of_group @ own for of_group, own in zip(grad, columns)])
+        sums += torch.bmm(grad, columns)
+        return
+    for of_group, own, total in zip(grad.unbind(), columns.unbind(), sums.unbind()):
+        if total.dtype == own.dtype:
+            total.addmm_(of_group, own)
+        else:
+            total.add_(torch.mm(of_group, own))
 
 
 def write_deform_conv_grads(
@@ -134,29 +183,43 @@ def write_deform_conv_grads(
     of_input, of_offset, of_mask, of_weight = outputs
     if of_input is not None and input.is_cuda:
         refuse_if_deterministic("The gradient of keel3d's deformable convolution in its input")
-    matrices = _matrices(input, weight)
-    of_matrices = matrices.new_zeros(0 if of_weight is None else matrices.shape, dtype=summed_in(input))
+    parts = _Parts(input, offset, mask, weight, window, samples, is_forward=False)
+    matrices, wants_image, wants_columns = parts.matrices, of_input is not None, of_weight is not None
+    of_matrices = matrices.new_zeros(matrices.shape if wants_columns else len(matrices), dtype=summed_in(input))
+    of_images = None if of_input is None else parts.sliced(of_input)
+    # Each with its axes as the slopes have them, and its own of their three values.
+    of_moves = [
+        (out.view(len(out), out.shape[1] // count, count, *out.shape[2:]).permute(0, 3, 4, 1, 2), first, count)
+        for out, first, count in [(of_offset, 0, 2), (of_mask, 2, 1)]
+        if out is not None
+    ]
+
+    def take_slice(own: Tensor, sampling: Any, matrix: Tensor, of_matrix: Tensor, of_image: Any) -> Any:
+        """Returns its slopes. All else that it makes is as large as the image or more, and goes with it."""
+        if wants_image or of_moves:
+            columns = torch.bmm(own.transpose(1, 2), matrix)
+            image, slopes = _core.deform_columns_grads(sampling, columns, wants_image, wants_columns)
+            if image is not None:
+                of_image.copy_(image.view_as(of_image))
+        else:
+            columns, slopes = _core.deform_columns(sampling), None
+        if wants_columns:
+            _add_matrices_grad(own, columns, of_matrix)
+        return slopes
+
+    by_slice, shape = (matrices.unbind(), of_matrices.unbind()), (*matrices.shape[1:3], -1)
     with without_autocast(input):
-        for part, bands in _parts(input, offset, mask, weight, window, samples, _FEW_COLUMNS):
-            for rows, sampling in bands:
-                own = _widened(grad[part, :, rows]).transpose(0, 1).reshape(*matrices.shape[:2], -1)
-                if of_weight is not None:
-                    of_matrices += _matrices_grad(own, _core.deform_columns(sampling))
-                if of_input is None and of_offset is None and of_mask is None:
-                    continue
-                # Each of these is as large as the image or more, so it is dropped as soon as it has been used.
-                own = torch.bmm(own.transpose(1, 2), matrices)
-                image, slopes = _core.deform_columns_grads(sampling, own, of_input is not None)
-                del own
-                if of_input is not None and image is not None:
-                    (Tensor.add_ if rows.start else Tensor.copy_)(of_input[part], image.permute(0, 3, 1, 2))
-                del image
-                if of_offset is not None:
-                    of_offset[part, :, rows] = slopes[..., :2].flatten(3).permute(0, 3, 1, 2)
-                if of_mask is not None:
-                    of_mask[part, :, rows] = slopes[..., 2].permute(0, 3, 1, 2)
+        for part, samplings in parts:
+            own = _widened(grad[part]).transpose(0, 1).reshape(shape)
+            images = itertools.repeat(None) if of_images is None else of_images[:, part].unbind()
+            slopes = [take_slice(own, *of_slice) for of_slice in zip(samplings, *by_slice, images)]
+            if of_moves:
+                total = functools.reduce(Tensor.add_, slopes)
+                for out, first, count in of_moves:
+                    out[part] = total.narrow(4, first, count)
     if of_weight is not None:
-        of_weight.copy_(of_matrices.view(weight.shape[0], *weight.shape[2:], -1).permute(0, 3, 1, 2))
+        out = parts.sliced(of_weight)
+        out.copy_(of_matrices.view(out.shape))
 
 
 def _empty_grads(

@@ -158,12 +158,16 @@ impl Array {
         at(low)..at(high)
     }
 
-    /// A row-major array with some neighbouring axes made one. `None` for any other.
+    /// The array with some neighbouring axes made one. `None` if no one stride steps through them.
     #[doc(hidden)]
     pub fn flattened(&self, axes: Range<usize>) -> Option<Self> {
-        let merged = checked_len(self.shape.get(axes.clone())?).filter(|_| self.is_contiguous())?;
-        let shape = [&self.shape[..axes.start], &[merged], &self.shape[axes.end..]].concat();
-        Some(Self { strides: row_major(&shape), shape, owner: self.owner.clone(), ..*self })
+        let (sizes, steps) = (self.shape.get(axes.clone())?, &self.strides[axes.clone()]);
+        let is_even =
+            (1..sizes.len()).all(|axis| steps[axis].checked_mul(sizes[axis] as isize) == Some(steps[axis - 1]));
+        let step = *steps.last().filter(|_| is_even)?;
+        let shape = [&self.shape[..axes.start], &[checked_len(sizes)?], &self.shape[axes.end..]].concat();
+        let strides = [&self.strides[..axes.start], &[step], &self.strides[axes.end..]].concat();
+        Some(Self { shape, strides, owner: self.owner.clone(), ..*self })
     }
 
     pub(crate) fn swap_axes(&self, a: usize, b: usize) -> Self {

@@ -7,7 +7,7 @@ use super::{Sampling, Sizes, Window};
 use crate::images::corners::{Corner, corners};
 use crate::runtime::real::{Real, add_scaled, dot};
 use crate::runtime::workers::rows_in_a_task;
-use crate::{Array, Context, Result};
+use crate::{Array, Context, Result, Target};
 
 const PIXELS_IN_A_TASK: usize = 64;
 
@@ -39,8 +39,8 @@ impl<'a, T: Real> Sampler<'a, T> {
         })
     }
 
-    fn band_area(&self) -> usize {
-        self.sizes.rows * self.sizes.out[1]
+    fn out_area(&self) -> usize {
+        self.sizes.out[0] * self.sizes.out[1]
     }
 
     fn image_len(&self) -> usize {
@@ -65,10 +65,10 @@ impl<'a, T: Real> Sampler<'a, T> {
     /// The mask's value for a slot of an output pixel, and the corners that are inside the image.
     #[inline(always)]
     fn tap(&self, pixel: usize, slot: usize) -> (f64, impl Iterator<Item = Corner> + use<T>) {
-        let Sizes { image, out, first_row, taps, offset_groups, .. } = self.sizes;
+        let Sizes { image, out, taps, offset_groups, .. } = self.sizes;
         let Window { kernel, stride, padding, dilation } = self.window;
-        let (area, in_band) = (out[0] * out[1], self.band_area());
-        let (plane, place) = (pixel / in_band * offset_groups * taps + slot, first_row * out[1] + pixel % in_band);
+        let area = self.out_area();
+        let (plane, place) = (pixel / area * offset_groups * taps + slot, pixel % area);
         let at = [place / out[1], place % out[1]];
         let tap = [slot % taps / kernel[1] as usize, slot % taps % kernel[1] as usize];
         let moved = [0, 1].map(|axis| {
@@ -80,7 +80,7 @@ impl<'a, T: Real> Sampler<'a, T> {
 
     /// A run's channels at a corner, in the image of an output pixel.
     fn values(&self, pixel: usize, corner: &Corner, run: &Run) -> &[T] {
-        let start = pixel / self.band_area() * self.image_len() + corner.pixel * self.sizes.channels;
+        let start = pixel / self.out_area() * self.image_len() + corner.pixel * self.sizes.channels;
         &self.image[start..][run.channels.clone()]
     }
 
@@ -96,26 +96,28 @@ impl<'a, T: Real> Sampler<'a, T> {
     }
 }
 
+fn sample<T: Real>(context: &Context, sampler: &Sampler<T>, columns: &mut [T]) -> Result<()> {
+    let [_, pixels, width] = sampler.sizes.columns_shape();
+    context.workers().for_each_row(columns, width, rows_in_a_task(PIXELS_IN_A_TASK, width), |index, row| {
+        let pixel = index % pixels;
+        row.fill(T::zero());
+        for run in sampler.runs(index / pixels) {
+            let (scale, corners) = sampler.tap(pixel, run.slot);
+            for corner in corners {
+                add_scaled(&mut row[run.start..], scale * corner.weights[2], sampler.values(pixel, &corner, &run));
+            }
+        }
+    })
+}
+
 pub(super) fn columns<T: Real>(context: &Context, sampling: &Sampling, sizes: Sizes) -> Result<Array> {
     let sampler = Sampler::<T>::new(sampling, sizes)?;
-    let shape @ [_, pixels, width] = sizes.columns_shape();
-    context.host_array(&shape, |columns: &mut [T]| {
-        context.workers().for_each_row(columns, width, rows_in_a_task(PIXELS_IN_A_TASK, width), |index, row| {
-            let pixel = index % pixels;
-            row.fill(T::zero());
-            for run in sampler.runs(index / pixels) {
-                let (scale, corners) = sampler.tap(pixel, run.slot);
-                for corner in corners {
-                    add_scaled(&mut row[run.start..], scale * corner.weights[2], sampler.values(pixel, &corner, &run));
-                }
-            }
-        })
-    })
+    context.host_array(&sizes.columns_shape(), |columns| sample(context, &sampler, columns))
 }
 
 /// A thread takes a whole image, since any tap may reach any of its pixels.
 fn image_grad<T: Real>(context: &Context, sampler: &Sampler<T>, grad: &[T], images: &mut [T]) -> Result<()> {
-    let (workers, area) = (context.workers(), sampler.band_area());
+    let (workers, area) = (context.workers(), sampler.out_area());
     workers.for_each_chunk(images, sampler.image_len(), |(): &mut (), sample, image| {
         image.fill(T::zero());
         for pixel in sample * area..(sample + 1) * area {
@@ -153,12 +155,17 @@ pub(super) fn grads<T: Real>(
     context: &Context,
     sampling: &Sampling,
     sizes: Sizes,
-    grad: &Array,
+    grad: &mut Target,
     wants_image: bool,
+    wants_columns: bool,
 ) -> Result<(Option<Array>, Array)> {
     let sampler = Sampler::<T>::new(sampling, sizes)?;
-    let grad = grad.to_host()?;
-    let of_image = || context.host_array(sampling.image.shape(), |out| image_grad(context, &sampler, &grad, out));
-    let slopes = context.host_array(&sizes.slopes_shape(), |out| slopes(context, &sampler, &grad, out))?;
-    Ok((wants_image.then(of_image).transpose()?, slopes))
+    let grad = grad.host_values();
+    let of_image = || context.host_array(sampling.image.shape(), |out| image_grad(context, &sampler, grad, out));
+    let of_image = wants_image.then(of_image).transpose()?;
+    let slopes = context.host_array(&sizes.slopes_shape(), |out| slopes(context, &sampler, grad, out))?;
+    if wants_columns {
+        sample(context, &sampler, grad)?;
+    }
+    Ok((of_image, slopes))
 }

@@ -1,157 +1,135 @@
-// A few neighbouring lanes take one tap of one output pixel, and share out the channels of its offset group.
+// A team of neighbouring lanes takes a few taps in turn, and shares out the channels of each one's offset group.
+// Finding a tap takes longer than sampling it, so the lanes first find one each.
 // Tiers: 60
-#include "runtime/gpu/reals.cuh"
+#include "images/deform_columns/taps.cuh"
 
-// Mirrors `Taps`. Pairs are along y, and then x.
-struct Taps {
-    const void *image, *offsets, *mask;
-    u64 pixels;
-    u32 kernel[2], stride[2], padding[2], dilation[2], size[2], out_size[2];
-    u32 first_row, rows;  // of the band that is sampled
-    u32 channels, group_channels, offset_groups;
-    u32 lanes;  // a power of two, up to a warp
-    RealType type;
+// Mirrors `Teams`. Both are powers of two.
+struct Teams {
+    u32 lanes;  // up to a warp
+    u32 turns;  // up to `lanes`
 
-    DEVICE u32 in_window() const { return kernel[0] * kernel[1]; }
-    DEVICE u64 count() const { return pixels * offset_groups * in_window(); }
-    // They are numbered by pixel, offset group and place in the window.
-    DEVICE u64 own_tap() const { return thread_index() >> lowest_bit(lanes); }
     DEVICE u32 own_lane() const { return threadIdx.x & (lanes - 1); }
+    // Taps are numbered by pixel, offset group and place in the window.
+    DEVICE u64 first_tap() const { return (thread_index() >> lowest_bit(lanes)) * turns; }
+
+    template <typename T>
+    DEVICE T of_turn(u32 turn, T value) const {
+        return __shfl_sync(ALL_LANES, value, turn, lanes);
+    }
 };
 
-// Corner `k` is `k / 2` down and `k % 2` to the right of the pixel at or before the tap.
-template <typename T, typename Real>
-struct Tap {
-    i64 corners[4];  // where each one's channels start in the image, or -1 outside it
-    Real down, right, scale;
-    Range channels;
-    u64 row_start, group_stride;
+// A tap's part of the columns.
+struct Entries {
+    u64 start, group_stride;
     u32 group_channels;
+    Range channels;
 
-    DEVICE Tap(const Taps& taps, u64 index) {
-        const auto [pixel, slot] = divide(index, taps.offset_groups * taps.in_window());
-        const auto [line, out_x] = divide(pixel, taps.out_size[1]);
-        const auto [sample, row] = divide(line, taps.rows);
-        const u32 out_y = taps.first_row + row;
-        const u32 offset_group = slot / taps.in_window(), tap = slot % taps.in_window();
-        const u64 area = u64(taps.out_size[0]) * taps.out_size[1], place = u64(out_y) * taps.out_size[1] + out_x;
-        const u64 plane = sample * taps.offset_groups * taps.in_window() + slot;
-        const u32 out[] = {out_y, out_x}, in_window[] = {tap / taps.kernel[1], tap % taps.kernel[1]};
-
-        // The whole part of an offset is added as an integer, so that its fraction is not rounded again.
-        i64 first[2];
-        Real fraction[2];
-        bool is_near = true;
-#pragma unroll
-        for (int axis = 0; axis < 2; ++axis) {
-            const Real offset = Real(static_cast<const T*>(taps.offsets)[(2 * plane + axis) * area + place]);
-            const bool is_small = fabs(offset) < Real(1e18);
-            const Real whole = is_small ? floor(offset) : 0;
-            fraction[axis] = is_small ? offset - whole : 0;
-            first[axis] = i64(u64(out[axis]) * taps.stride[axis] + u64(in_window[axis]) * taps.dilation[axis] -
-                              taps.padding[axis] + u64(i64(whole)));
-            is_near = is_near && is_small && (first[axis] != -1 || fraction[axis] > 0);
-        }
-#pragma unroll
-        for (int k = 0; k < 4; ++k) {
-            // A negative place wraps round to a large one.
-            const u64 y = u64(first[0]) + k / 2, x = u64(first[1]) + k % 2;
-            const bool is_inside = is_near && y < taps.size[0] && x < taps.size[1];
-            corners[k] = is_inside ? i64(((sample * taps.size[0] + y) * taps.size[1] + x) * taps.channels) : -1;
-        }
-        down = fraction[0];
-        right = fraction[1];
-        scale = taps.mask ? Real(static_cast<const T*>(taps.mask)[plane * area + place]) : 1;
-        const u32 in_offset_group = taps.channels / taps.offset_groups;
-        channels = {offset_group * in_offset_group, (offset_group + 1) * in_offset_group};
-        group_channels = taps.group_channels;
-        row_start = (pixel * taps.in_window() + tap) * group_channels;
-        group_stride = taps.pixels * taps.in_window() * group_channels;
-    }
-
-    DEVICE Real along_y(int k) const { return k / 2 ? down : 1 - down; }
-    DEVICE Real along_x(int k) const { return k % 2 ? right : 1 - right; }
-    DEVICE Real weight(int k) const { return scale * along_y(k) * along_x(k); }
-    DEVICE u64 column(u32 channel) const {
-        return channel / group_channels * group_stride + row_start + channel % group_channels;
+    DEVICE u64 of(u32 channel) const {
+        return channel / group_channels * group_stride + start + channel % group_channels;
     }
 };
 
-template <typename T, typename Real, int N>
-DEVICE void sample_tap(const Taps& taps, T* __restrict__ columns) {
-    const Tap<T, Real> tap(taps, taps.own_tap());
-    const T* __restrict__ image = static_cast<const T*>(taps.image);
-    for (u32 channel = tap.channels.begin + taps.own_lane() * N; channel < tap.channels.end;
-         channel += taps.lanes * N) {
-        Vector<T, N> values[4] = {};
-#pragma unroll
-        for (int k = 0; k < 4; ++k) {
-            if (tap.corners[k] >= 0)
-                values[k] = *reinterpret_cast<const Vector<T, N>*>(image + tap.corners[k] + channel);
-        }
-        Vector<T, N> samples;
-#pragma unroll
-        for (int i = 0; i < N; ++i) {
-            Real sum = 0;
-#pragma unroll
-            for (int k = 0; k < 4; ++k) sum += tap.weight(k) * Real(values[k].at[i]);
-            samples.at[i] = T(sum);
-        }
-        *reinterpret_cast<Vector<T, N>*>(columns + tap.column(channel)) = samples;
+// Calls `work` with the number, the tap and the entries of each turn. Past the last tap there are no channels, since
+// every lane must stay for the shuffles.
+template <typename T, typename Real, typename Work>
+DEVICE void for_each_turn(const Taps& taps, Teams teams, Work work) {
+    const u32 slots = taps.offset_groups * taps.in_window();
+    const u64 own_number = teams.first_tap() + (teams.own_lane() & (teams.turns - 1));
+    const auto [pixel, slot] = divide(own_number, slots);
+    const u32 offset_group = slot / taps.in_window(), in_window = slot % taps.in_window();
+    const Tap<Real> own = pixel < taps.pixels ? find_tap<T, Real>(taps, pixel, offset_group, in_window) : Tap<Real>{};
+    const u64 own_start = (pixel * taps.in_window() + in_window) * taps.group_channels;
+    const u64 group_stride = taps.pixels * taps.in_window() * taps.group_channels;
+#pragma unroll 1
+    for (u32 turn = 0; turn < teams.turns; ++turn) {
+        const auto take = [&](auto value) { return teams.of_turn(turn, value); };
+        const Tap<Real> tap{take(own.start), take(own.inside), take(own.down), take(own.right), take(own.scale)};
+        const u64 number = teams.first_tap() + turn;
+        const u32 first = take(offset_group * taps.in_offset_group());
+        const Range channels{first, number < taps.pixels * slots ? first + taps.in_offset_group() : first};
+        work(number, tap, Entries{take(own_start), group_stride, taps.group_channels, channels});
     }
 }
 
-KERNEL deform_columns(const Taps taps, u32 is_vectorised, void* columns) {
-    if (taps.own_tap() >= taps.count()) return;
-    with_types(taps.type, [&](auto stored, auto real) {
-        using T = decltype(stored);
-        if (is_vectorised) return sample_tap<T, decltype(real), 16 / sizeof(T)>(taps, static_cast<T*>(columns));
-        sample_tap<T, decltype(real), 1>(taps, static_cast<T*>(columns));
+template <typename T, typename Real, int N>
+DEVICE void sample_taps(const Taps& taps, Teams teams, T* __restrict__ columns) {
+    for_each_turn<T, Real>(taps, teams, [&](u64, const Tap<Real>& tap, const Entries& entries) {
+        const auto [first, end] = entries.channels;
+        for (u32 channel = first + teams.own_lane() * N; channel < end; channel += teams.lanes * N) {
+            const Corners<T, N> corners = tap.template read<T, N>(taps, channel);
+            *reinterpret_cast<Vector<T, N>*>(columns + entries.of(channel)) = tap.sample(corners);
+        }
     });
 }
 
+KERNEL deform_columns(const Taps taps, Teams teams, u32 is_vectorised, void* columns) {
+    with_types(taps.type, [&](auto stored, auto real) {
+        using T = decltype(stored);
+        if (is_vectorised) return sample_taps<T, decltype(real), 16 / sizeof(T)>(taps, teams, static_cast<T*>(columns));
+        sample_taps<T, decltype(real), 1>(taps, teams, static_cast<T*>(columns));
+    });
+}
+
+// Adds this lane's channels to the image's gradient, and to each corner's product with the columns' gradient.
 template <typename T, typename Real>
-DEVICE void spread_tap(const Taps& taps, const T* __restrict__ grad, Real* __restrict__ image_grad,
-                       Real* __restrict__ slopes) {
-    // Lanes past the end stay for the shuffles, with no channels.
-    const bool is_present = taps.own_tap() < taps.count();
-    const Tap<T, Real> tap(taps, is_present ? taps.own_tap() : 0);
-    const T* __restrict__ image = static_cast<const T*>(taps.image);
-    const u32 end = is_present ? tap.channels.end : 0;
-    Real products[4] = {};
-#pragma unroll 2
-    for (u32 channel = tap.channels.begin + taps.own_lane(); channel < end; channel += taps.lanes) {
-        const Real own = Real(grad[tap.column(channel)]);
+DEVICE void spread_channels(const Taps& taps, Teams teams, const Tap<Real>& tap, const Entries& entries, T* grad,
+                            bool wants_columns, Real* image_grad, Real (&products)[4]) {
+    // So many channels are read before any is written.
+    constexpr int AT_ONCE = sizeof(T) == 8 ? 1 : 4;
+    const auto [first, end] = entries.channels;
+#pragma unroll 1
+    for (u32 base = first + teams.own_lane(); base < end; base += AT_ONCE * teams.lanes) {
+        T *places[AT_ONCE], own[AT_ONCE];
+        Corners<T, 1> corners[AT_ONCE];
 #pragma unroll
-        for (int k = 0; k < 4; ++k) {
-            if (tap.corners[k] >= 0) products[k] += own * Real(image[tap.corners[k] + channel]);
+        for (int i = 0; i < AT_ONCE; ++i) {
+            const u32 channel = base + i * teams.lanes;
+            if (channel >= end) break;
+            own[i] = *(places[i] = grad + entries.of(channel));
+            corners[i] = tap.template read<T, 1>(taps, channel);
         }
 #pragma unroll
-        for (int k = 0; k < 4; ++k) {
-            if (image_grad && tap.corners[k] >= 0)
-                atomicAdd(&image_grad[tap.corners[k] + channel], own * tap.weight(k));
+        for (int i = 0; i < AT_ONCE; ++i) {
+            const u32 channel = base + i * teams.lanes;
+            if (channel >= end) break;
+#pragma unroll
+            for (int k = 0; k < 4; ++k) {
+                if (tap.has(k)) products[k] += Real(own[i]) * Real(corners[i].at(k, 0));
+                if (tap.has(k) && image_grad)
+                    atomicAdd(&image_grad[tap.start + taps.to_corner(k) + channel], Real(own[i]) * tap.weight(k));
+            }
+            if (wants_columns) *places[i] = tap.sample(corners[i]).at[0];
         }
-    }
-    Real sums[3] = {};
-#pragma unroll
-    for (int k = 0; k < 4; ++k) {
-        sums[0] += tap.scale * (k / 2 ? 1 : -1) * tap.along_x(k) * products[k];
-        sums[1] += tap.scale * (k % 2 ? 1 : -1) * tap.along_y(k) * products[k];
-        sums[2] += tap.along_y(k) * tap.along_x(k) * products[k];
-    }
-#pragma unroll
-    for (int which = 0; which < 3; ++which) {
-        for (u32 step = taps.lanes / 2; step > 0; step /= 2)
-            sums[which] += __shfl_xor_sync(ALL_LANES, sums[which], step);
-        if (is_present && taps.own_lane() == 0) slopes[3 * taps.own_tap() + which] = sums[which];
     }
 }
 
+template <typename T, typename Real>
+DEVICE void spread_taps(const Taps& taps, Teams teams, T* grad, bool wants_columns, Real* image_grad, Real* slopes) {
+    for_each_turn<T, Real>(taps, teams, [&](u64 number, const Tap<Real>& tap, const Entries& entries) {
+        Real products[4] = {}, sums[3] = {};
+        spread_channels(taps, teams, tap, entries, grad, wants_columns, image_grad, products);
+#pragma unroll
+        for (int k = 0; k < 4; ++k) {
+            sums[0] += tap.scale * (k / 2 ? 1 : -1) * tap.along_x(k) * products[k];
+            sums[1] += tap.scale * (k % 2 ? 1 : -1) * tap.along_y(k) * products[k];
+            sums[2] += tap.along_y(k) * tap.along_x(k) * products[k];
+        }
+        for (u32 step = teams.lanes / 2; step > 0; step /= 2) {
+#pragma unroll
+            for (Real& sum : sums) sum += __shfl_xor_sync(ALL_LANES, sum, step);
+        }
+        if (teams.own_lane() != 0 || entries.channels.begin == entries.channels.end) return;
+#pragma unroll
+        for (int which = 0; which < 3; ++which) slopes[3 * number + which] = sums[which];
+    });
+}
+
 // `image_grad` may be null.
-KERNEL deform_columns_grads(const Taps taps, const void* grad, void* image_grad, void* slopes) {
+KERNEL_OF(BLOCK, 3)
+deform_columns_grads(const Taps taps, Teams teams, void* grad, u32 wants_columns, void* image_grad, void* slopes) {
     with_types(taps.type, [&](auto stored, auto real) {
         using Real = decltype(real);
-        spread_tap(taps, static_cast<const decltype(stored)*>(grad), static_cast<Real*>(image_grad),
-                   static_cast<Real*>(slopes));
+        spread_taps(taps, teams, static_cast<decltype(stored)*>(grad), wants_columns, static_cast<Real*>(image_grad),
+                    static_cast<Real*>(slopes));
     });
 }

@@ -3,10 +3,10 @@
 //! Sampling is bilinear, with zeros outside. A tap that is a whole pixel or more outside, or nowhere, has no gradient.
 
 mod cpu;
-mod gpu;
+pub(super) mod gpu;
 
 use crate::runtime::context::Size::{Any, Is};
-use crate::{Array, Context, DType, Error, Result};
+use crate::{Array, Context, DType, Error, Result, Target};
 
 /// Each along y, and then x.
 #[derive(Clone, Copy)]
@@ -31,26 +31,22 @@ pub struct Sampling<'a> {
     pub window: Window,
     /// The convolution's. Each has columns of its own.
     pub groups: usize,
-    /// The first row of the output that is sampled, and the one after the last.
-    pub band: [usize; 2],
 }
 
 #[derive(Clone, Copy)]
-struct Sizes {
-    batch: usize,
+pub(super) struct Sizes {
+    pub batch: usize,
     image: [usize; 2],
-    out: [usize; 2],
-    first_row: usize,
-    rows: usize,
-    channels: usize,
+    pub out: [usize; 2],
+    pub channels: usize,
     taps: usize,
-    groups: usize,
-    offset_groups: usize,
+    pub groups: usize,
+    pub offset_groups: usize,
 }
 
 impl Sizes {
-    fn of(context: &Context, sampling: &Sampling) -> Result<Self> {
-        let &Sampling { image, offsets, mask, window, groups, band: [first_row, end] } = sampling;
+    pub fn of(context: &Context, sampling: &Sampling) -> Result<Self> {
+        let &Sampling { image, offsets, mask, window, groups } = sampling;
         let wanted = ["batch", "height", "width", "channels"].map(Any);
         let [batch, height, width, channels] = context.check("input", image, context.reals(), wanted)?;
         let wanted = [Is(batch), Any("offset groups * taps * 2"), Any("out height"), Any("out width")];
@@ -67,28 +63,24 @@ impl Sizes {
         if channels == 0 || groups == 0 || channels % groups != 0 {
             return Err(Error::value("input", format!("a positive multiple of {groups} channels"), channels));
         }
-        if first_row > end || end > rows {
-            return Err(Error::value("band", format!("some of {rows} rows"), format!("{first_row} to {end}")));
-        }
-        let (image, out) = ([height, width], [rows, columns]);
-        Ok(Self { batch, image, out, first_row, rows: end - first_row, channels, taps, groups, offset_groups })
+        Ok(Self { batch, image: [height, width], out: [rows, columns], channels, taps, groups, offset_groups })
     }
 
-    /// Of the band, over the whole batch.
-    fn pixels(&self) -> usize {
-        self.batch * self.rows * self.out[1]
+    /// Of the output, over the whole batch.
+    pub fn pixels(&self) -> usize {
+        self.batch * self.out[0] * self.out[1]
     }
 
-    fn columns_shape(&self) -> [usize; 3] {
+    pub fn columns_shape(&self) -> [usize; 3] {
         [self.groups, self.pixels(), self.taps * (self.channels / self.groups)]
     }
 
     fn slopes_shape(&self) -> [usize; 5] {
-        [self.batch, self.rows, self.out[1], self.offset_groups * self.taps, 3]
+        [self.batch, self.out[0], self.out[1], self.offset_groups * self.taps, 3]
     }
 }
 
-/// `[groups, batch * rows of the band * out width, taps * channels of a group]`, of the image's type.
+/// `[groups, batch * out height * out width, taps * channels of a group]`, of the image's type.
 pub fn deform_columns(context: &Context, sampling: &Sampling) -> Result<Array> {
     let sizes = Sizes::of(context, sampling)?;
     match (context.gpu(), sampling.image.dtype()) {
@@ -100,18 +92,22 @@ pub fn deform_columns(context: &Context, sampling: &Sampling) -> Result<Array> {
 
 /// The gradient in the image, if it is wanted, and the slopes. They are float64 for float64, and otherwise float32.
 ///
-/// The slopes are `[batch, rows of the band, out width, offset groups * taps, 3]`: the gradients in y, x and the mask.
+/// The slopes are `[batch, out height, out width, offset groups * taps, 3]`: the gradients in y, x and the mask.
+/// With `wants_columns`, the columns replace their gradient, since the slopes read the same pixels.
 pub fn deform_columns_grads(
     context: &Context,
     sampling: &Sampling,
-    grad: &Array,
+    grad: &mut Target,
     wants_image: bool,
+    wants_columns: bool,
 ) -> Result<(Option<Array>, Array)> {
     let sizes = Sizes::of(context, sampling)?;
-    context.check("grad", grad, &[sampling.image.dtype()], sizes.columns_shape().map(Is))?;
-    match (context.gpu(), grad.dtype()) {
-        (Some(queue), _) => gpu::grads(queue, sampling, sizes, grad, wants_image),
-        (None, DType::F64) => cpu::grads::<f64>(context, sampling, sizes, grad, wants_image),
-        (None, _) => cpu::grads::<f32>(context, sampling, sizes, grad, wants_image),
+    let (dtype, inputs) =
+        (sampling.image.dtype(), [sampling.image, sampling.offsets, sampling.mask.unwrap_or(sampling.image)]);
+    context.check_target("grad", grad, dtype, sizes.columns_shape().map(Is), &inputs)?;
+    match (context.gpu(), dtype) {
+        (Some(queue), _) => gpu::grads(queue, sampling, sizes, grad, wants_image, wants_columns),
+        (None, DType::F64) => cpu::grads::<f64>(context, sampling, sizes, grad, wants_image, wants_columns),
+        (None, _) => cpu::grads::<f32>(context, sampling, sizes, grad, wants_image, wants_columns),
     }
 }

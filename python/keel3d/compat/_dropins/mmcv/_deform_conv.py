@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from keel3d._runtime.arguments import LARGEST_SIZE, flag, number, within
-from keel3d._runtime.reals import HALVES
 from keel3d.compat._dropins._arguments import (
     check_device,
     check_floats,
@@ -32,6 +30,7 @@ from keel3d.images._internal import (
 _PLAIN = "kH kW dH dW padH padW dilationH dilationW"
 _MODULATED = "kernel_h kernel_w stride_h stride_w pad_h pad_w dilation_h dilation_w"
 _UPSTREAM_STEP = 32
+_FORWARD_SHARE, _BACKWARD_SHARE = 3 / 4, 1 / 2
 
 
 class _Convolution:
@@ -51,14 +50,12 @@ class _Convolution:
         self.operands = input, offset, mask, weight
         self.out_shape = out_shape(offset, weight)
         # Upstream holds the columns of this many samples. A share of that leaves room for our channels-last copies.
-        # With a mask it takes one sample at a time, which in all but a float32 forward pass leaves a GPU waiting.
-        self.samples = min(len(input), _UPSTREAM_STEP) if mask is None else math.inf
+        self.samples = min(len(input), _UPSTREAM_STEP) if mask is None else 1
 
     def forward(self, output: Tensor) -> Tensor:
         check_output("output", output, self.out_shape, self.input)
-        takes_one = self.samples == math.inf and self.input.dtype not in HALVES
         with torch.no_grad():
-            write_deform_conv(*self.operands, self.window, output, 1 if takes_one else self.samples / 2)
+            write_deform_conv(*self.operands, self.window, output, self.samples * _FORWARD_SHARE)
         return writable(output)
 
     def backward(self, grad_output: Tensor, **outputs: Tensor) -> None:
@@ -72,7 +69,7 @@ class _Convolution:
                 check_output(name, outputs[name], operand.shape, operand)
         wanted = [outputs.get(name) for name in names]
         with torch.no_grad():
-            write_deform_conv_grads(*self.operands, self.window, grad_output, wanted, self.samples / 3)
+            write_deform_conv_grads(*self.operands, self.window, grad_output, wanted, self.samples * _BACKWARD_SHARE)
 
 
 @extension()
