@@ -75,6 +75,7 @@ def test_nms_of_boxes_of_very_different_sizes(boxes, threshold):
     assert boxes.nms(many, None, threshold).tolist() == wanted
 
 
+@pytest.mark.large
 def test_nms_of_many_boxes_keeps_none_that_overlap(boxes):
     rng = np.random.default_rng(2)
     many = random_boxes(rng, 100_000, 100)

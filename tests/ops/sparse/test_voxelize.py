@@ -55,7 +55,7 @@ def test_a_huge_grid_and_one_crowded_voxel(device):
     check(points, device, [0.001] * 3, [-500] * 3 + [500] * 3, 10, 10**6)
 
 
-@pytest.mark.parametrize("count", [511, 512, 2**18 + 1])
+@pytest.mark.parametrize("count", [511, 512, pytest.param(2**18 + 1, marks=pytest.mark.large)])
 def test_as_many_voxels_as_take_one_two_and_three_passes_to_sort(device, count):
     cells = np.random.default_rng(0).permutation(count)
     centres = np.c_[cells % 100, cells // 100 % 100, cells // 10_000] + 0.5

@@ -77,7 +77,9 @@ def test_needles_are_culled_only_where_they_are_too_faint(device):
     assert_right(scene, tolerance=2e-3)
 
 
-@pytest.mark.parametrize("count", [9, 100, 1000, 4096, 4097, 40_000, pytest.param(300_000, marks=pytest.mark.large)])
+@pytest.mark.parametrize(
+    "count", [9, 100, 1000, 4096, 4097, *(pytest.param(count, marks=pytest.mark.large) for count in (40_000, 300_000))]
+)
 def test_long_lists_are_in_order_of_depth_and_then_of_row(device, count):
     """Each is a dot on one pixel of a tile, so faint that a pixel takes all of its own."""
     draw = Draw(device, count, rows=count)
@@ -148,6 +150,7 @@ def test_a_colour_that_is_not_a_number_stays_within_its_splat(device):
     assert reached.any() and torch.equal(image.isnan(), reached)
 
 
+@pytest.mark.large
 def test_too_many_overlaps_are_refused_before_they_take_memory(device):
     scene = {name: value[:1].expand(40_000, *value.shape[1:]) for name, value in gaussians(Draw(device)).items()}
     scene.update(means=0 * scene["means"], scales=1e4 + scene["scales"], opacities=1 + 0 * scene["opacities"])
