@@ -33,6 +33,43 @@ def test_grouping_is_indexing(device, channels, slots):
             ops.group_points_grad_wrapper(3, 51, channels, 13, slots, out, rows, row_counts, counts, sums)
 
 
+def slots_of(is_hit, width):
+    """As upstream leaves them: the first hit in spare slots, and with none, -1 and then zeros."""
+    hits = [row.nonzero()[:width, 0].tolist() for row in is_hit]
+    return [own + own[:1] * (width - len(own)) if own else [-1] + [0] * (width - 1) for own in hits]
+
+
+def slots_to_fill(centres, width, is_contiguous, device):
+    slots = torch.full((centres, 2 * width), 7, dtype=torch.int32, device=device)
+    return slots[:, ::2].contiguous() if is_contiguous else slots[:, ::2]
+
+
+@pytest.mark.parametrize("is_contiguous", [True, False])
+@pytest.mark.parametrize(("batch", "width"), [(1, 1), (8, 5), (9, 40)])
+def test_ball_query_fills_every_slot(device, batch, width, is_contiguous):
+    cloud, centres = torch.randint(6, (batch, 90, 3)).float(), torch.randint(9, (batch, 20, 3)).float()
+    wanted = slots_of((centres[:, :, None] - cloud[:, None]).square().sum(3).flatten(0, 1) < 2.5**2, width)
+    idx = slots_to_fill(20 * batch, width, is_contiguous, device)
+    stacks = centres.flatten(0, 1), ints(*[20] * batch), cloud.flatten(0, 1), ints(*[90] * batch)
+    module("pointnet2_stack_cuda").ball_query_wrapper(
+        batch, 20 * batch, 2.5, width, *(part.to(device) for part in stacks), idx
+    )
+    assert idx.tolist() == wanted and [-1] + [0] * (width - 1) in wanted
+
+
+@pytest.mark.parametrize("is_contiguous", [True, False])
+def test_voxel_query_fills_every_slot(device, is_contiguous):
+    cells, is_taken = torch.cartesian_prod(*[torch.arange(5)] * 3), torch.arange(125) % 7 == 0
+    grid = (is_taken.cumsum(0) * is_taken - 1).int().view(1, 5, 5, 5)
+    wanted = slots_of((cells[:, None] - cells[is_taken]).square().sum(2) <= 1, 3)
+    idx = slots_to_fill(125, 3, is_contiguous, device)
+    given = cells.float(), cells[is_taken].float(), torch.nn.functional.pad(cells, (1, 0)).int(), grid
+    module("pointnet2_stack_cuda").voxel_query_wrapper(
+        125, 5, 5, 5, 3, 1.0, 1, 1, 1, *(part.to(device) for part in given), idx
+    )
+    assert idx.tolist() == wanted and [-1, 0, 0] in wanted
+
+
 def test_a_flag_for_every_box_and_point(device):
     cloud, boxes, shares = scene(3)
     cloud[0], shares[:, 0] = np.nan, np.nan
