@@ -94,7 +94,7 @@ def small_sites(device, count=350):
 @DTYPES
 @pytest.mark.parametrize(
     "channels",
-    [(16, 16), (24, 32), (64, 64), (40, 72), (131, 67), (8, 264)]
+    [(16, 16), (24, 32), (64, 64), (40, 72), (96, 70), (131, 67), (8, 264)]
     + [pytest.param(channels, marks=pytest.mark.large) for channels in [(128, 128), (256, 256)]],
     ids=str,
 )
