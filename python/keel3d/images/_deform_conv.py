@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from typing import Any, Iterator
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -16,88 +16,16 @@ from torch import Tensor
 from .. import _core
 from .._runtime.arguments import Sizes
 from .._runtime.autograd import Function, last_derivative
-from .._runtime.host import check_memory
 from .._runtime.op import op
-from .._runtime.reals import HALVES, read_as, summed_in, written_as
+from .._runtime.reals import summed_in, written_as
 from .._runtime.torch_versions import autocast_dtype, refuse_if_deterministic, without_autocast
+from ._parts import Parts, widened
 from ._window import check_beside, check_one_type, checked_window, out_shape
 
-# The columns are several times the image's size, so a batch goes in parts with about this many values.
-_COLUMNS_ON_A_GPU = 2**28
-_COLUMNS_ON_A_CPU = 2**23
-# Smaller parts than these would save little memory. They leave a GPU waiting, and a CPU working out taps again.
-_FEW_COLUMNS = {"cuda": 2**22, "cpu": 2**26}
-# To hold less than a sample's columns, the channels go in slices. More slices let one product take more samples.
-_SLICES_OF_OUTPUT = 4
-_SLICES_OF_GRADS = 2
 # Up to here each group gets a product of its own. It then goes straight to the output, and for the weights' gradient
 # cuBLAS splits its long inner axis among its cores.
 _FEW_GROUPS = 8
 _OPERANDS = "Tensor input, Tensor offset, Tensor? mask, Tensor weight, SymInt[] window"
-
-
-def _widened(tensor: Tensor) -> Tensor:
-    """A CPU's products of half types are slow, or missing."""
-    return tensor if tensor.is_cuda else tensor.to(read_as(tensor))
-
-
-class _Parts:
-    """The work as parts of the batch by slices of the channels, each with the columns of about `samples` at most."""
-
-    def __init__(
-        self,
-        input: Tensor,
-        offset: Tensor,
-        mask: Tensor | None,
-        weight: Tensor,
-        window: list[int],
-        samples: float,
-        is_forward: bool,
-    ) -> None:
-        check_memory("weight", weight)
-        (batch, channels), (_, planes, rows, columns) = input.shape[:2], offset.shape
-        out_channels, in_group, *kernel = weight.shape
-        groups, taps = channels // in_group, math.prod(kernel)
-        in_sample = channels * taps * rows * columns
-        samples = max(samples, _FEW_COLUMNS["cuda" if input.is_cuda else "cpu"] / in_sample)
-        # A slice has its share of each run of channels that are in one group of both kinds, so it keeps the groups.
-        self.run = math.gcd(in_group, channels * 2 * taps // planes)
-        may_fuse = is_forward and input.is_cuda and input.dtype in HALVES
-        self.is_fused = may_fuse and _core.deform_conv_is_fused(input.get_device(), input.dtype, self.run)
-        if self.is_fused:
-            # It holds only a copy of the image.
-            samples = max(1, samples * in_sample / (channels * max(1, input.shape[2] * input.shape[3])))
-        self._slices = math.gcd(self.run, _SLICES_OF_OUTPUT if is_forward else _SLICES_OF_GRADS) if samples < 1 else 1
-        samples = min(samples, (_COLUMNS_ON_A_GPU if input.is_cuda else _COLUMNS_ON_A_CPU) / in_sample)
-        step = max(1, int(samples * self._slices))
-        self._step = math.ceil(batch / math.ceil(batch / step)) if batch else 1
-        self._operands = self.sliced(input), offset, mask
-        self._window = (kernel, window[:2], window[2:4], window[4:]), groups
-        # [slices, groups, out channels of a group, taps * a slice's channels of a group].
-        self.matrices = self.sliced(_widened(weight)).reshape(self._slices, groups, out_channels // groups, -1)
-        if is_forward and self._slices > 1:
-            # cuBLAS multiplies shallow matrices faster if they are stored by columns.
-            self.matrices = self.matrices.transpose(2, 3).contiguous().transpose(2, 3)
-
-    def sliced(self, tensor: Tensor) -> Tensor:
-        """A view of [n, channels, height, width] as [slices, n, height, width, runs, a slice's channels of a run]."""
-        count, channels, height, width = tensor.shape
-        runs = tensor.view(count, channels // self.run, self._slices, self.run // self._slices, height, width)
-        return runs.permute(2, 0, 4, 5, 1, 3)
-
-    def __iter__(self) -> Iterator[tuple[slice, Iterator[Any]]]:
-        """Each part of the batch, and what the core needs to sample each of its slices."""
-        (images, offset, mask), step = self._operands, self._step
-        # One `split` takes less time than indexing for each part.
-        masks = itertools.repeat(None) if mask is None else mask.split(step)
-        for first, own in zip(range(0, len(offset), step), zip(images.split(step, 1), offset.split(step), masks)):
-            yield slice(first, first + step), self._samplings(*own)
-
-    def _samplings(self, images: Tensor, offset: Tensor, mask: Tensor | None) -> Iterator[Any]:
-        moves = _widened(offset), None if mask is None else _widened(mask)
-        for image in images.unbind():
-            # The core transposes faster than torch on a GPU, and slower on a CPU.
-            yield (image if image.is_cuda else _widened(image).contiguous()).flatten(3), *moves, *self._window
 
 
 def _multiply(matrices: Tensor, columns: Tensor, out: Tensor, adds: bool) -> None:
@@ -110,6 +38,7 @@ def _multiply(matrices: Tensor, columns: Tensor, out: Tensor, adds: bool) -> Non
     if samples == 1:
         factors = [(matrices, columns, out[0])]
     elif groups == 1:
+        # As below, in less of the host's time.
         factors = [(matrices.expand(samples, -1, -1), columns.view(samples, pixels, -1), out[:, 0])]
     else:
         by_group = zip(matrices, columns.view(groups, samples, pixels, -1), out.unbind(1))
@@ -134,7 +63,7 @@ def write_deform_conv(
 
     It holds the columns of about `samples` samples at most, which may be a fraction.
     """
-    parts = _Parts(input, offset, mask, weight, window, samples, is_forward=True)
+    parts = Parts(input, offset, mask, weight, window, samples, is_forward=True)
     with without_autocast(input), written_as(out, parts.matrices.dtype) as products:
         products = products.view(len(out), *parts.matrices.shape[1:3], out.shape[2] * out.shape[3])
         matrices = parts.matrices.unbind()
@@ -183,7 +112,7 @@ def write_deform_conv_grads(
     of_input, of_offset, of_mask, of_weight = outputs
     if of_input is not None and input.is_cuda:
         refuse_if_deterministic("The gradient of keel3d's deformable convolution in its input")
-    parts = _Parts(input, offset, mask, weight, window, samples, is_forward=False)
+    parts = Parts(input, offset, mask, weight, window, samples, is_forward=False)
     matrices, wants_image, wants_columns = parts.matrices, of_input is not None, of_weight is not None
     of_matrices = matrices.new_zeros(matrices.shape if wants_columns else len(matrices), dtype=summed_in(input))
     of_images = None if of_input is None else parts.sliced(of_input)
@@ -210,7 +139,7 @@ def write_deform_conv_grads(
     by_slice, shape = (matrices.unbind(), of_matrices.unbind()), (*matrices.shape[1:3], -1)
     with without_autocast(input):
         for part, samplings in parts:
-            own = _widened(grad[part]).transpose(0, 1).reshape(shape)
+            own = widened(grad[part]).transpose(0, 1).reshape(shape)
             images = itertools.repeat(None) if of_images is None else of_images[:, part].unbind()
             slopes = [take_slice(own, *of_slice) for of_slice in zip(samplings, *by_slice, images)]
             if of_moves:

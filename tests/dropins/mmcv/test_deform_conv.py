@@ -5,7 +5,7 @@ import torch
 from contract.case import Draw
 from helpers import assert_close, double, output_of
 from keel3d.compat._dropins.mmcv import _ext
-from keel3d.images import _deform_conv
+from keel3d.images import _parts
 from ops.images import reference
 from ops.images.cases import WINDOW
 
@@ -16,7 +16,7 @@ from dropins.mmcv.convolutions import CONVOLUTIONS
 @pytest.mark.parametrize("is_in_slices", [False, True])
 def test_each_output(device, monkeypatch, case, is_in_slices):
     if is_in_slices:
-        monkeypatch.setattr(_deform_conv, "_FEW_COLUMNS", {"cuda": 1, "cpu": 1})
+        monkeypatch.setattr(_parts, "_FEW_COLUMNS", {"cuda": 1, "cpu": 1})
     # The cases share their values, and the last has them all.
     known = CONVOLUTIONS[-1].inputs(Draw(device))
     names = ["input", "offset", "weight", *["bias", "mask"] * case.name.startswith("modulated")]

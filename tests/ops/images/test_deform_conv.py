@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import assert_close, assert_same_with_gradients, deterministic, double
-from keel3d.images import _deform_conv, deform_conv2d
+from keel3d.images import _deform_conv, _parts, deform_conv2d
 
 from ops.images import reference
 
@@ -103,12 +103,12 @@ def test_a_tap_that_is_nowhere_gives_zero(device, value, dtype):
 
 @pytest.mark.parametrize("most", [1, 2 * 4 * 9 * 5 * 7])
 def test_a_batch_in_parts(device, monkeypatch, most):
-    monkeypatch.setattr(_deform_conv, "_COLUMNS_ON_A_GPU" if device == "cuda" else "_COLUMNS_ON_A_CPU", most)
+    monkeypatch.setattr(_parts, "_COLUMNS_ON_A_GPU" if device == "cuda" else "_COLUMNS_ON_A_CPU", most)
     assert_right(operands(device, batch=5))
 
 
 def in_parts(monkeypatch, samples):
-    monkeypatch.setattr(_deform_conv, "_FEW_COLUMNS", {"cuda": 1, "cpu": 1})
+    monkeypatch.setattr(_parts, "_FEW_COLUMNS", {"cuda": 1, "cpu": 1})
     for name in ("write_deform_conv", "write_deform_conv_grads"):
         monkeypatch.setattr(_deform_conv, name, partial(getattr(_deform_conv, name), samples=samples))
 

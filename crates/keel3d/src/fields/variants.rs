@@ -1,5 +1,7 @@
 //! The modules that are built for fields. The build script reads this file too.
 
+use crate::tiers::TENSOR_CORE_ELEMENTS;
+
 /// Padded inputs, width, hidden layers and padded outputs of a ReLU network in float16.
 pub type FixedShape = [usize; 4];
 
@@ -36,7 +38,7 @@ pub fn modules() -> Vec<(String, u32, Vec<String>)> {
             modules.push((grid_module(grid, is_directed), 60, of_grid(grid, is_directed)));
         }
     }
-    for (element, tier) in [("F16", 75), ("F16", 80), ("BF16", 80)] {
+    for (element, tier) in TENSOR_CORE_ELEMENTS {
         modules.push((mlp_module("mlp", element, None), tier, vec![format!("ELEMENT={}", element.to_lowercase())]));
     }
     for shape in FIXED_SHAPES {

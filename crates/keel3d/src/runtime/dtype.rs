@@ -2,6 +2,7 @@
 
 use half::{bf16, f16};
 
+use crate::tiers::TENSOR_CORE_ELEMENTS;
 use crate::{Error, Result};
 
 /// The type of an array's elements.
@@ -47,6 +48,16 @@ impl DType {
         } else {
             Err(Error::dtype(argument, "float32 or float16 or bfloat16", self.name()))
         }
+    }
+
+    /// Its name in modules that multiply on tensor cores, if that tier has them for it.
+    pub(crate) fn on_tensor_cores(self, tier: u32) -> Option<&'static str> {
+        let name = match self {
+            Self::F16 => "F16",
+            Self::BF16 => "BF16",
+            _ => return None,
+        };
+        TENSOR_CORE_ELEMENTS.iter().any(|&(own, least)| own == name && least <= tier).then_some(name)
     }
 
     /// The name that NumPy and torch use.

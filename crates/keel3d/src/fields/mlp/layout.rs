@@ -70,11 +70,7 @@ impl Layout {
     ///            + 4 Σ c(l + 1) c(l)                                    the weights' gradient, if there is room
     /// ```
     pub fn of(shared_bytes: usize, tier: u32, mlp: &Mlp, dtype: DType) -> Option<Self> {
-        let element = match dtype {
-            DType::F16 if tier >= 75 => "F16",
-            DType::BF16 if tier >= 80 => "BF16",
-            _ => return None,
-        };
+        let element = dtype.on_tensor_cores(tier)?;
         let is_sound = mlp.given <= mlp.inputs && mlp.kept <= mlp.outputs;
         let is_small = [mlp.inputs, mlp.width, mlp.kept].iter().all(|size| (1..=WIDEST).contains(size));
         if !is_sound || !is_small || mlp.hidden_layers >= MOST_LAYERS {

@@ -17,13 +17,8 @@ const SHORTEST_RUN: usize = 32;
 
 /// The kernel's module, if it has one. `run` neighbouring channels at a time share both a group and an offset group.
 fn module_for(card: &Card, dtype: DType, run: usize) -> Option<String> {
-    let element = match dtype {
-        DType::F16 => "F16",
-        DType::BF16 => "BF16",
-        _ => return None,
-    };
-    let is_built = variants::ELEMENTS.iter().any(|&(own, tier)| own == element && tier <= card.tier);
-    (is_built && run >= SHORTEST_RUN && run.is_multiple_of(IN_CHUNK)).then(|| variants::module(element))
+    let element = dtype.on_tensor_cores(card.tier)?;
+    (run >= SHORTEST_RUN && run.is_multiple_of(IN_CHUNK)).then(|| variants::module(element))
 }
 
 /// Whether [`deform_conv`] takes this type and this `run` on that GPU.

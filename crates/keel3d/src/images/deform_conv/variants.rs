@@ -1,7 +1,6 @@
 //! The modules that are built for the fused deformable convolution. The build script reads this file too.
 
-/// Each type, and a tier that has tensor cores for it.
-pub const ELEMENTS: [(&str, u32); 3] = [("F16", 75), ("F16", 80), ("BF16", 80)];
+use crate::tiers::TENSOR_CORE_ELEMENTS;
 
 pub fn module(element: &str) -> String {
     format!("images/deform_conv-{element}")
@@ -10,5 +9,7 @@ pub fn module(element: &str) -> String {
 /// The name, tier and macro definitions of each module.
 #[allow(dead_code, reason = "only the build script calls it")]
 pub fn modules() -> Vec<(String, u32, Vec<String>)> {
-    ELEMENTS.map(|(element, tier)| (module(element), tier, vec![format!("ELEMENT={}", element.to_lowercase())])).into()
+    TENSOR_CORE_ELEMENTS
+        .map(|(element, tier)| (module(element), tier, vec![format!("ELEMENT={}", element.to_lowercase())]))
+        .into()
 }
