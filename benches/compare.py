@@ -1,13 +1,13 @@
-"""Runs a workload with the original library and then with keel3d, and prints a Markdown table.
+"""Runs a workload with the original library and with keel3d, in turns, and prints a Markdown table.
 
 Usage: compare.py [--rounds N] [--also=FLAG] WORKLOAD.py [ITS ARGUMENTS]. The original must be importable.
 """
 
 import argparse
-import json
 import math
-import subprocess
 import sys
+
+import turns
 
 # Figures that must agree on both sides, and by how much they may differ: the mean is rounded to four places.
 MUST_AGREE = {"kept": 0, "out_rows": 0, "out_mean": 1.5e-4}
@@ -15,10 +15,9 @@ MUST_AGREE = {"kept": 0, "out_rows": 0, "out_mean": 1.5e-4}
 TOLERANCE = 0.02
 
 
-def measure(command, best):
-    """Keeps each case's fastest round and least memory in `best`."""
-    lines = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()
-    for result in (json.loads(line) for line in lines if line.startswith("{")):
+def keep_best(results, best):
+    """Keeps each case's fastest run and least memory in `best`."""
+    for result in results:
         rounds = result, best.get(result["case"], result)
         best[result["case"]] = min(rounds, key=lambda result: result["ms"])
         if "peak_mb" in result:
@@ -27,18 +26,25 @@ def measure(command, best):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=2, help="runs of each side, taken in turn")
+    parser.add_argument("--rounds", type=int, default=1, help="runs of each side, of which the fastest counts")
     parser.add_argument(
         "--also", metavar="FLAG", help="runs the original with this flag too, and takes its better mode"
     )
     parser.add_argument("workload", nargs=argparse.REMAINDER)
     options = parser.parse_args()
     original, ours = {}, {}
+    modes = [[], [options.also]] if options.also else [[]]
+    commands = [[sys.executable, *options.workload, *flags] for flags in modes]
     for _ in range(options.rounds):
-        for flags in [[], [options.also]] if options.also else [[]]:
-            measure([sys.executable, *options.workload, *flags], original)
-        measure([sys.executable, "-m", "keel3d", "run", *options.workload], ours)
+        *theirs, mine = turns.run([*commands, [sys.executable, "-m", "keel3d", "run", *options.workload]])
+        for results in theirs:
+            keep_best(results, original)
+        keep_best(mine, ours)
+    sys.exit("\n".join(print_table(original, ours)) or None)
 
+
+def print_table(original, ours):
+    """Returns how the outputs disagree."""
     print("| Case | Original, ms | keel3d, ms | Ratio | Original, MiB | keel3d, MiB |\n|---|--:|--:|--:|--:|--:|")
     disagreements = []
     for case, theirs in original.items():
@@ -52,7 +58,7 @@ def main():
         for key, slack in MUST_AGREE.items():
             if key in theirs and not abs(theirs[key] - mine[key]) <= slack:
                 disagreements.append(f"{case}: {key} is {mine[key]}, and the original's is {theirs[key]}")
-    sys.exit("\n".join(disagreements) or None)
+    return disagreements
 
 
 if __name__ == "__main__":

@@ -109,6 +109,10 @@ def cells_of(scan, batch):
 
 def case(name, cells, shape, dtype, trains):
     net = Sequential(unit("same", 6, 32, 5, 0), Level(0)).to(DEVICE, torch.float if trains else dtype).train(trains)
+    # Each library draws its first weights in its own way.
+    torch.manual_seed(0)
+    for weight in (weight for weight in net.parameters() if weight.ndim > 1):
+        nn.init.normal_(weight, std=0.02)
     features = torch.randn(len(cells), 6, device=DEVICE, dtype=torch.float if trains else dtype)
 
     def step():
