@@ -55,9 +55,10 @@ pub(super) struct Hit {
     pub text: String,
     pub before: String,
     pub after: String,
-    /// The match and the text before it, with their capitals.
+    /// The same, with their capitals.
     pub as_written: String,
     pub before_as_written: String,
+    pub after_as_written: String,
     /// The text after it, with its spaces and capitals.
     pub spaced_after: String,
     /// The name or number that follows.
@@ -145,6 +146,7 @@ impl Clues {
         };
         let string = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         let before = range.start.saturating_sub(CONTEXT / 2)..range.start;
+        let after = range.end..lower.len().min(range.end + CONTEXT / 2);
         let hit = Hit {
             at: window.start + range.start,
             quote: window.spaced(range.clone()),
@@ -152,7 +154,8 @@ impl Clues {
             as_written: string(&window.text[range.clone()]),
             text: string(&lower[range.clone()]),
             before: string(&lower[before.clone()]),
-            after: string(&lower[range.end..lower.len().min(range.end + CONTEXT / 2)]),
+            after: string(&lower[after.clone()]),
+            after_as_written: string(&window.text[after]),
             before_as_written: string(&window.text[before]),
             spaced_after: window.spaced(range.end..lower.len().min(range.end + 200)),
             word,
@@ -164,6 +167,7 @@ impl Clues {
                 Clue::NoLibrary | Clue::NoneForModule | Clue::OtherSignature | Clue::Allocation => is_same_subject(),
                 Clue::CudaVariant => other.just_before(8) == hit.just_before(8),
                 Clue::Build(Sign::NoName | Sign::NoMember | Sign::Exception) => other.line == hit.line,
+                Clue::Build(Sign::Killed | Sign::UnplacedError) => is_same_subject(),
                 Clue::Plainly(Cause::NumpyAbiMismatch) => other.just_after(80) == hit.just_after(80),
                 _ => true,
             };

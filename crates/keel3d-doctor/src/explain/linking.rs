@@ -90,6 +90,10 @@ fn of_cuda_symbol(known: &Circumstances, hit: &Hit, stem: &str) -> Reading {
 
 fn of_symbol(known: &Circumstances, hit: &Hit) -> Option<Reading> {
     let symbol = &hit.word;
+    // Apple's linker heads its list with "Undefined symbols for architecture".
+    if hit.after.starts_with("sforarchitecture") {
+        return None;
+    }
     let owner = match symbol.split_once("::") {
         Some(("c10" | "at" | "torch" | "caffe2", _)) => Owner::Torch,
         Some(("std", _)) => Owner::CxxRuntime,

@@ -6,6 +6,7 @@ mod circumstances;
 mod clues;
 mod crashes;
 mod interfaces;
+mod languages;
 mod linking;
 mod messages;
 mod modules;

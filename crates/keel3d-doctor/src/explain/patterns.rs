@@ -236,7 +236,7 @@ pub(super) const PATTERNS: &[(Clue, &[&str])] = &[
         r"cuda_home '? (environment variable)? (is not set|does not exist)",
         r"nvcc '? (failed)? :? (command|was)? (not found|no such file|permission denied)",
         r"(no such file or directory|permission denied|not a directory) : '[^']*nvcc'",
-        r"'nvcc' (is not recognized as|不是内部或外部命令|은\(는\) 내부|は、内部コマンド)",
+        r"'nvcc' is not recognized as",
         r"cuda_toolkit_root_dir not found or specified",
         r"not find nvcc",
         r"specify cuda_toolkit_root_dir",
@@ -244,6 +244,7 @@ pub(super) const PATTERNS: &[(Clue, &[&str])] = &[
         r"unable to execute '[^']*nvcc'",
         r"\+ '/bin/nvcc', '-v'\] [^:]* typeerror",
         r"nvcc binary could not be located",
+        r"command '\[('which', 'nvcc'|'where', 'nvcc'|'[^']*nvcc(\.exe)?', '(-v|--version)')\]' returned non-zero",
     ]),
     (Plainly(ToolkitArchUnsupported), &[
         r"unsupported gpu architecture '? (compute|sm)_\d+",

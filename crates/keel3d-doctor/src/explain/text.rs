@@ -11,6 +11,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use regex::bytes::{Captures, Regex};
 
+use super::languages::in_english;
 use crate::ascii_regex;
 
 const WINDOW: usize = 1 << 20;
@@ -62,17 +63,6 @@ fn unescaped(escape: &Captures) -> String {
     code.and_then(char::from_u32).unwrap_or(' ').into()
 }
 
-/// GCC's "error:" and "fatal error:" in other languages.
-static TRANSLATED: LazyLock<Regex> = LazyLock::new(|| {
-    ascii_regex(
-        r"(?:(schwerwiegender Fehler|erreur fatale|致命错误|致命的エラー|фатальная ошибка)|Fehler|erreur|错误|エラー|ошибка)(?: |\xc2\xa0)?(?::|：)",
-    )
-});
-
-fn in_english(word: &Captures) -> &'static str {
-    if word.get(1).is_some() { "fatal error: " } else { "error: " }
-}
-
 /// A backslash that is no escape of JSON's or Python's.
 static WINDOWS_PATH: LazyLock<Regex> = LazyLock::new(|| ascii_regex(r"[\w:.]\\[A-Zac-eg-mo-qsv-wy-z_]"));
 
@@ -97,7 +87,7 @@ impl Window {
     fn push_line(&mut self, line: &[u8], is_at_start: bool) {
         let line = DECORATION.replace_all(line, &b""[..]);
         let line = ESCAPED_CHARACTER.replace_all(&line, unescaped);
-        let line = TRANSLATED.replace_all(&line, in_english);
+        let line = in_english(&line);
         let prefix = PREFIX.find(&line).filter(|_| is_at_start).map_or(0, |found| found.end());
         let mut rest = &line[prefix..];
         let has_windows_path = WINDOWS_PATH.is_match(rest);

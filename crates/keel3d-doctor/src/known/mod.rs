@@ -7,6 +7,7 @@ pub(crate) mod extensions;
 pub(crate) mod headers;
 pub(crate) mod libraries;
 pub(crate) mod names;
+pub(crate) mod owners;
 pub(crate) mod remedies;
 pub(crate) mod signatures;
 pub(crate) mod symbols;

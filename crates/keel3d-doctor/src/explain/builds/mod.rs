@@ -1,9 +1,14 @@
 //! Reads a failed build as a compiler's log: the first real error counts, and the installer's wrapping does not.
 
+mod errors;
+mod kinds;
+mod owners;
 pub(super) mod patterns;
 mod places;
+mod programs;
 mod sources;
 mod tools;
+mod unknown;
 pub(super) mod verdicts;
 
 use patterns::Sign;
@@ -18,6 +23,7 @@ use crate::known::extensions::Extension;
 
 /// Two clues this near each other are parts of one message.
 const ONE_MESSAGE: usize = 160;
+const FOLLOWS: &str = "If the lines around it lead back to a mistake in the project's own source, it is that instead";
 
 impl Clues {
     fn signs(&self, sign: Sign) -> &[Hit] {
@@ -38,27 +44,9 @@ fn reading(causes: &[Cause], hit: &Hit) -> Reading {
     reading
 }
 
-/// Whether the line is an exception of the build's own, and not one that only passes a failure on.
-fn is_own_exception(hit: &&Hit) -> bool {
-    let wrappers = ["CalledProcessError", "Error compiling objects", "Error building extension", "Warning"];
-    let kind = hit.line.split(':').next().unwrap_or_default();
-    let starts_line = !kind.contains(' ') || hit.just_before(50).contains("in<module>");
-    starts_line && !wrappers.iter().any(|wrapper| hit.line.contains(wrapper))
-}
-
-/// Whether it is CMake's report that a compiler failed its test, which goes on to quote the compiler's own error.
-fn is_compiler_check(hit: &Hit) -> bool {
-    let marks = ["tocompileasimpletestprogram", "compileridentificationsourcefile"];
-    hit.text.starts_with("cmake") && marks.iter().any(|mark| hit.just_after(500).contains(mark))
-}
-
-fn first_error(clues: &Clues) -> Option<&Hit> {
-    let has_failed = clues.shows(Sign::Failure);
-    let of_tools = clues.signs(Sign::ToolError).iter().filter(|hit| has_failed || !hit.text.starts_with("ninja"));
-    let of_compilers = clues.signs(Sign::CompilerError).iter().chain(of_tools);
-    let of_compilers = of_compilers.min_by_key(|hit| (is_compiler_check(hit), hit.at));
-    let is_in_build = has_failed || clues.shows(Sign::InSetup);
-    of_compilers.or_else(|| clues.signs(Sign::Exception).iter().filter(|_| is_in_build).find(is_own_exception))
+/// The same for what is only likely, which any error that is known goes before.
+fn guess(causes: &[Cause], hit: &Hit) -> Reading {
+    Reading { rank: Rank::Unexplained, ..reading(causes, hit) }
 }
 
 /// From "mmcv==2.2.0", "./submodules/simple-knn" or "git+https://host/owner/name.git@tag".
@@ -77,21 +65,6 @@ fn package(clues: &Clues, at: usize) -> Option<String> {
     failed.iter().find(|hit| hit.at >= at).or(failed.last()).or(started).and_then(package_after)
 }
 
-fn unexplained(known: &Circumstances, hit: &Hit, is_error: bool) -> Reading {
-    let package = package(known.clues, hit.at);
-    let summary = package.map_or("A build failed".into(), |package| format!("The build of {package} failed"));
-    let reading = Reading::new(Rank::Unexplained, BuildFailed, hit);
-    match is_error {
-        true => reading.summary(format!("{summary}, with an error that keel3d does not know")).evidence([
-            format!("The first error is \"{}\"", hit.line),
-            "Those after it may only follow from it".into(),
-        ]),
-        false => reading
-            .summary(format!("{summary}, and the log does not hold the error itself"))
-            .evidence([format!("The log says \"{}\"", hit.line)]),
-    }
-}
-
 /// Says whose build it is, so that the fix can fit the package.
 fn name_package(reading: &mut Reading, clues: &Clues, error: Option<&Hit>) {
     let package = package(clues, reading.at);
@@ -103,7 +76,7 @@ fn name_package(reading: &mut Reading, clues: &Clues, error: Option<&Hit>) {
     reading.drop_in = of_package.or(reading.drop_in).or(file.and_then(DropIn::of_path));
     reading.extension =
         named.and_then(Extension::of_module).or(reading.extension).or(file.and_then(Extension::of_path));
-    if let Some(package) = package.filter(|_| reading.rank != Rank::Unexplained) {
+    if let Some(package) = package.filter(|package| !reading.finding.summary.contains(&format!("build of {package}"))) {
         reading.finding.evidence.push(format!("That is in the build of {package}"));
     }
 }
@@ -120,7 +93,8 @@ pub(super) fn blame_isolation(reading: &mut Reading, known: &Circumstances) {
 /// Adds to what the other readers found, some of which may be why the build failed.
 pub(super) fn add_readings(known: &Circumstances, readings: &mut Vec<Reading>) {
     let clues = known.clues;
-    let error = first_error(clues);
+    let first = errors::first(clues);
+    let error = first.map(|error| error.hit);
     let failure = error.or(clues.signs(Sign::Failure).first());
     let stops_builds = [TorchCpuOnly, ToolkitMissing, ToolkitArchUnsupported, CudaVersionMismatch, TorchArchMissing];
     for reading in readings.iter_mut().filter(|reading| reading.rank == Rank::Direct) {
@@ -131,7 +105,8 @@ pub(super) fn add_readings(known: &Circumstances, readings: &mut Vec<Reading>) {
     }
     // A verdict knows more than the general rule for the same words.
     let verdicts = verdicts::readings(known);
-    readings.extend(sources::readings(known).into_iter().chain(tools::readings(known)));
+    readings
+        .extend(sources::readings(known).into_iter().chain(tools::readings(known)).chain(programs::readings(clues)));
     readings.retain(|reading| verdicts.iter().all(|verdict| verdict.at != reading.at));
     readings.extend(verdicts);
     let is_explained = |failure: &Hit| {
@@ -147,9 +122,8 @@ pub(super) fn add_readings(known: &Circumstances, readings: &mut Vec<Reading>) {
         readings.iter().any(is_about_it)
     };
     if let Some(failure) = failure.filter(|failure| !is_explained(failure)) {
-        let by_remarks = || places::of_bug_report(clues).or_else(|| tools::of_other_compiler(clues));
-        let by_place = error.map_or_else(by_remarks, |error| places::of_error(known, error));
-        readings.push(by_place.unwrap_or_else(|| unexplained(known, failure, error.is_some())));
+        readings
+            .push(first.map_or_else(|| unknown::of_failure(known, failure), |error| unknown::of_error(known, error)));
     }
     for reading in readings.iter_mut().filter(|reading| matches!(reading.rank, Rank::Build | Rank::Unexplained)) {
         name_package(reading, clues, error);

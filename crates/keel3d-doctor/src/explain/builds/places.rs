@@ -1,16 +1,15 @@
-//! Reads an error of unknown wording by where it lies, or by whose names it holds. The headers of the compiler, the
-//! toolkit, torch and well-known libraries are sound, so a first error in them speaks of the tools.
+//! Reads an error of unknown wording by where it lies. The headers of the compiler, the toolkit and torch are sound, so a
+//! first error in them speaks of the tools.
 
+use super::errors::Error;
 use super::patterns::Sign;
 use super::sources::{ONE_CUB, of_standard};
-use super::{is_compiler_check, reading};
+use super::{FOLLOWS, guess, reading};
 use crate::explain::Reading;
 use crate::explain::circumstances::Circumstances;
 use crate::explain::clues::{Clues, Hit};
 use crate::finding::Cause::*;
 use crate::known::{compilers, leading_number};
-
-const FOLLOWS: &str = "If the lines around it lead back to a mistake in the project's own source, it is that instead";
 
 fn in_standard_library(known: &Circumstances, hit: &Hit, gcc: u32) -> Reading {
     let accepted = known.cudas.first().copied().and_then(compilers::newest_gcc);
@@ -53,32 +52,6 @@ pub(super) fn of_bug_report(clues: &Clues) -> Option<Reading> {
     Some(of_crash(clues.signs(Sign::BugReport).first()?).fix([fix]))
 }
 
-/// A call or a conversion that names torch's types, and that the compiler finds no match for.
-fn of_call(error: &Hit) -> Option<Reading> {
-    let message = error.just_after(200).split("error").next()?;
-    let starts = [
-        "morethanoneinstance",
-        "nomatch",
-        "noinstanceof",
-        "nosuitable",
-        "noviable",
-        "noconstructor",
-        "cannotconvert",
-        "couldnotconvert",
-    ];
-    let is_mismatch =
-        ["invalidinitialization", "toofewarg", "toomanyarg"].iter().chain(&starts).any(|it| message.starts_with(it))
-            || ["c2440:", "c2660:", "c2661:", "c2664:", "c2665:"].iter().any(|number| error.text.ends_with(number));
-    let is_of_torch = ["'", "(", ",", "const"]
-        .iter()
-        .any(|before| ["at::", "c10::", "torch::"].iter().any(|scope| message.contains(&format!("{before}{scope}"))));
-    (is_mismatch && is_of_torch).then(|| {
-        reading(&[TorchApiRemoved], error)
-            .summary("The source calls torch with arguments that it does not take, most likely those of another release")
-            .fix(["# Take a branch or fork for this torch, or build it with the newer or older torch that its README names"])
-    })
-}
-
 /// In a code page of two bytes, the end of a UTF-8 comment swallows the line after it.
 fn of_code_page(known: &Circumstances, error: &Hit) -> Option<Reading> {
     let is_misread = known.clues.shows(Sign::CodePage) || !error.just_after(30).is_ascii();
@@ -90,14 +63,16 @@ fn of_code_page(known: &Circumstances, error: &Hit) -> Option<Reading> {
     })
 }
 
-pub(super) fn of_error(known: &Circumstances, error: &Hit) -> Option<Reading> {
-    if is_compiler_check(error) {
+pub(super) fn of_error(known: &Circumstances, first: Error) -> Option<Reading> {
+    let error = first.hit;
+    if first.is_compiler_check() {
         return Some(
-            reading(&[HostCompilerUnsupported, ToolkitIncomplete], error)
+            guess(&[HostCompilerUnsupported, ToolkitIncomplete], error)
                 .summary("A compiler that CMake found cannot build its test program")
                 .fix([
                     "# Set CC and CXX to a GCC that works and that the toolkit accepts, and CUDACXX to the toolkit's own",
                     "# bin/nvcc, not a link or an older one in /usr/bin. Then configure it afresh",
+                    "# On Windows, take a Visual Studio (MSVC) that the toolkit accepts, and install the toolkit after it",
                 ]),
         );
     }
@@ -125,18 +100,6 @@ pub(super) fn of_error(known: &Circumstances, error: &Hit) -> Option<Reading> {
         let summary = "The first error is in CUB's or Thrust's headers, which most likely are not the toolkit's own";
         return Some(reading(&[CudaVersionMismatch], error).summary(summary).evidence([FOLLOWS]).fix([ONE_CUB]));
     }
-    if at_error(Sign::InEigen).is_some() {
-        let summary = "The first error is in Eigen's headers, so the build most likely needs another release of Eigen";
-        let fix = "# Take the checkout's own copy, or else Eigen 3.4: releases before 3.3.9 fail under newer toolkits and compilers";
-        return Some(reading(&[DependencyVersionMismatch], error).summary(summary).evidence([FOLLOWS]).fix([fix]));
-    }
-    if at_error(Sign::InPybind).is_some() && at_error(Sign::InTorch).is_none() {
-        let summary =
-            "The first error is in pybind11's headers, so they most likely do not suit this Python or compiler";
-        let fix =
-            "# Upgrade pybind11, or the checkout's copy of it. For a torch extension, use the copy that torch has";
-        return Some(reading(&[DependencyVersionMismatch], error).summary(summary).evidence([FOLLOWS]).fix([fix]));
-    }
     // Their macros expand to the project's own code.
     let is_macro = |hit: &&Hit| ["dispatch.h", "exception.h"].iter().any(|file| hit.text.contains(file));
     if at_error(Sign::InTorch).is_some_and(|hit| !is_macro(&hit)) {
@@ -145,12 +108,5 @@ pub(super) fn of_error(known: &Circumstances, error: &Hit) -> Option<Reading> {
     if error.text.contains("internalcompilererror") || error.text.ends_with("c1001:") || error.text == "errorlnk1000" {
         return Some(of_crash(error));
     }
-    if ["undefinedreference", "errorlnk2001", "errorlnk2019"].iter().any(|start| error.text.starts_with(start)) {
-        let summary = "The build calls a function that none of its sources or libraries defines";
-        return Some(reading(&[BuildFailed], error).summary(summary).fix([
-            "# Add its source to `sources`, or its library to `libraries`. If it is there, make the declaration match the",
-            "# definition's signature, const and extern \"C\" included",
-        ]));
-    }
-    of_call(error).or_else(|| of_code_page(known, error))
+    of_code_page(known, error)
 }

@@ -14,6 +14,8 @@ use crate::known::{Release, compilers, leading_number, remedies, system};
 
 const SUBMODULES: &str =
     "# If the project keeps it in a submodule, in the checkout: git submodule update --init --recursive";
+pub(super) const PORTED: &str =
+    "# Take the latest release of it, or a branch or fork that was ported to this torch and CUDA";
 pub(super) const ONE_CUB: &str =
     "# From CUDA 11 the toolkit has both. Unset CUB_HOME, and take other copies, such as conda's nvidiacub, off CPATH";
 
@@ -38,10 +40,13 @@ fn quoted(hit: &Hit) -> impl Iterator<Item = &str> {
     hit.as_written.split('\'').skip(1).step_by(2)
 }
 
-fn older_torch(known: &Circumstances, gone: Release) -> String {
+fn older_torch(known: &Circumstances, gone: Release) -> [String; 2] {
     let last = Release(gone.0, gone.1 - 1);
     let install = known.installer.install("", &[&format!("torch=={last}.*")]);
-    format!("# Or build it with torch {last} or earlier, if that suits the GPU: {install}")
+    [
+        "# Or take the latest release of it, or a branch or fork that was ported to this torch".into(),
+        format!("# Or downgrade to an older torch, {last} or earlier, if that suits the GPU: {install}"),
+    ]
 }
 
 pub(super) fn of_standard(hit: &Hit, standard: u32) -> Reading {
@@ -71,7 +76,7 @@ fn of_provider(known: &Circumstances, hit: &Hit, missing: &str, provider: Option
             .fix(remedies::MSVC),
         Some(Provider::System(debian, conda)) => dependency()
             .fix(system::install(debian, conda))
-            .fix([SUBMODULES, "# If it is installed, put its folder on CPATH"]),
+            .fix([SUBMODULES, "# If it is installed, put its folder on CPATH or LIBRARY_PATH, or in include_dirs"]),
         Some(Provider::Python(package)) => dependency().fix([
             known.installer.install("", &[package]),
             format!("# If it is installed, add {package}.get_include() to include_dirs in setup.py"),
@@ -102,8 +107,8 @@ fn of_header(known: &Circumstances, hit: &Hit) -> Option<Reading> {
                 "# #include <ATen/cuda/CUDAContext.h>, delete `extern THCState *state`, and write C10_CUDA_CHECK for"
                     .into(),
                 "# THCudaCheck and at::ceil_div (from <ATen/ceil_div.h>) for THCCeilDiv".into(),
-                older_torch(known, Release(1, 11)),
-            ]),
+            ])
+            .fix(older_torch(known, Release(1, 11))),
         Some(Provider::System(..)) if header.eq_ignore_ascii_case("python.h") => of_provider(known, hit, header, provider)
             .fix(["# Windows' embedded Python has no headers. Copy include and libs from a full Python of its version"]),
         Some(Provider::Toolkit(_)) if hit.just_before(120).contains("/cub-") => reading(&[CudaVersionMismatch], hit)
@@ -157,7 +162,14 @@ fn of_cmake_package(known: &Circumstances, hit: &Hit) -> Option<Reading> {
     let variable = variable.split("linkedby").next()?;
     let name = between("providedby'", &["'"]).or(between("couldnotfind", &["(", ":"])).or(between("uses", &["but"]));
     let name = name.or(hit.text.ends_with("pybind11").then_some("pybind11"));
+    let is_other_version = hit.text.ends_with("unsuitable");
     Some(match name.unwrap_or(variable) {
+        "cuda" | "cudatoolkit" if is_other_version => reading(&[CudaVersionMismatch], hit)
+            .summary("CMake finds another toolkit than the project asks for")
+            .fix(remedies::toolkit(Some("the CUDA that the error names".into())))
+            .fix(["# Pass CMake that folder as -DCUDA_TOOLKIT_ROOT_DIR, and configure it afresh"]),
+        // Its kind says what to do.
+        _ if is_other_version => return None,
         "cuda" | "cudatoolkit" => reading(&[ToolkitMissing], hit),
         "torch" => {
             let python = &known.installer.python;
@@ -169,7 +181,8 @@ fn of_cmake_package(known: &Circumstances, hit: &Hit) -> Option<Reading> {
                 ],
             )
         }
-        name => of_provider(known, hit, name, headers::of_library(name)),
+        name => of_provider(known, hit, name, headers::of_library(name))
+            .fix(["# CMake finds a package by CMAKE_PREFIX_PATH, or by a variable of its own, such as OpenCV_DIR"]),
     })
 }
 
@@ -233,7 +246,7 @@ fn of_name(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
             .fix(["# Build it with the newer torch that the project's README names"]),
         Some(Name::LeftTorch(gone, with)) => reading(&[TorchApiRemoved], hit)
             .summary(format!("The source uses {whole}, which torch dropped in {gone}"))
-            .fix([replace(with), older_torch(known, gone)]),
+            .fix([replace(with)]).fix(older_torch(known, gone)),
         Some(Name::LeftToolkit(gone, with)) => reading(&[TorchApiRemoved], hit)
             .summary(format!("The source uses {whole}, which CUDA {} dropped", gone.0))
             .fix([replace(with), format!("# Or build it with a toolkit and a torch of CUDA {}", gone.0 - 1)]),
@@ -254,7 +267,7 @@ fn of_name(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
         None if scope.starts_with("thrust") => reading(&[SourceMissingInclude], hit)
             .summary(format!("The source uses {whole} without including its header"))
             .fix([format!("# Include its header, most likely <thrust/{name}.h>, in {}", file_in_words(hit))]),
-        None if headers::of_library(scope).is_some() => reading(&[DependencyVersionMismatch], hit)
+        None if scope != "cub" && headers::of_library(scope).is_some() => reading(&[DependencyVersionMismatch], hit)
             .summary(format!("The source uses {whole}, which this release of {scope} does not have"))
             .fix([format!("# Build it with the {scope} that the project's README names, most likely a newer {scope}")]),
         None => return None,
@@ -270,13 +283,14 @@ fn of_sign(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
         Sign::NeedsStandard => of_standard(hit, leading_number(hit.text.rsplit("c++").next()?)? % 100),
         Sign::TypeForScalarType => reading(&[TorchApiRemoved], hit)
             .summary("The source passes a tensor's .type() where torch, from 2.6, takes only its .scalar_type()")
-            .fix([
-                "# In each AT_DISPATCH_... of the sources, replace x.type() with x.scalar_type()".into(),
-                older_torch(known, Release(2, 6)),
-            ]),
+            .fix(["# In each AT_DISPATCH_... of the sources, replace x.type() with x.scalar_type()"])
+            .fix(older_torch(known, Release(2, 6))),
         Sign::OldBinding => reading(&[TorchApiRemoved], hit)
             .summary("The build uses torch.utils.ffi, which torch dropped in 1.0")
-            .fix(["# Take a branch or fork for torch 1.0 or later, whose setup.py uses torch.utils.cpp_extension"]),
+            .fix([
+                "# Take a branch or fork for torch 1.0 or later, whose setup.py uses torch.utils.cpp_extension",
+                "# Or downgrade to torch 0.4.1, if that suits the GPU",
+            ]),
         Sign::HiddenKernel => {
             let is_cuda_13 = known.cudas.last().map(|cuda| cuda.0 >= 13);
             // nvcc gives this ending to the host code that launches kernels.

@@ -107,6 +107,7 @@ pub(super) fn of_other_compiler(clues: &Clues) -> Option<Reading> {
 fn of_setuptools(known: &Circumstances, hit: &Hit) -> Reading {
     let limits = [
         ("'packaging'", "70"),
+        ("command.test", "72"),
         ("msvccompiler", "74"),
         ("'version'", "59.6"),
         ("strip_trailing", "71"),
@@ -242,6 +243,9 @@ fn of_import(known: &Circumstances, hit: &Hit) -> Option<Reading> {
         _ if BUILD_MODULES.contains(&module) => reading(&[BuildDependencyMissing], hit)
             .summary(format!("setup.py imports {module}, which the build's environment lacks"))
             .fix([install.as_str(), remedies::WITHOUT_ISOLATION]),
+        "imp" => reading(&[PythonAbiMismatch], hit)
+            .summary("The build imports imp, which Python dropped in 3.12")
+            .fix(["# Take a newer release of the package, or make an environment with Python 3.11 or earlier"]),
         "distutils" => reading(&[BuildDependencyMissing], hit)
             .summary("The build imports distutils, which from Python 3.12 only setuptools has")
             .fix([&known.installer.install("--upgrade", &["setuptools"]), remedies::WITHOUT_ISOLATION]),

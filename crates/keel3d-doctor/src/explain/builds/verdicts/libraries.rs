@@ -90,4 +90,34 @@ pub(super) const VERDICTS: &[Verdict] = &[
         summary: "The source includes a header of CUDA's samples, which are no part of the toolkit",
         fix: &["# Put the Common folder of NVIDIA's cuda-samples on CPATH, or in the variable that setup.py reads for it"],
     },
+    Verdict {
+        wordings: &[
+            r"fatal error : (tensorflow/[\w/]+\.h|third_party/eigen3/[\w/]+|nsync_cv\.h) : no such",
+            r"ld : cannot find -ltensorflow_framework",
+        ],
+        cause: BuildDependencyMissing,
+        summary: "The build does not find TensorFlow's headers or library",
+        fix: &[
+            "# In the script, take the paths from tf.sysconfig.get_compile_flags() and get_link_flags(), or get_include() and get_lib()",
+            "# If there is only a libtensorflow_framework.so.N, pass -l:libtensorflow_framework.so.N, or make a symlink without the number",
+        ],
+    },
+    Verdict {
+        wordings: &[r"fatal error (c1083 : [^']+|:) '? optix\w*\.h"],
+        cause: BuildDependencyMissing,
+        summary: "The build does not find the OptiX SDK",
+        fix: &["# Download the OptiX SDK from NVIDIA, and set OptiX_INSTALL_DIR, or the variable that the README names, to its folder"],
+    },
+    Verdict {
+        wordings: &[
+            r"identifier 'cuda((un)?bindtexture\w*|bindsurface\w*|thread(synchronize|exit))' is undefined",
+            r"class 'cudadeviceprop' has no member '(clockrate|memoryclockrate|computemode|deviceoverlap|kernelexectimeoutenabled)'",
+        ],
+        cause: TorchApiRemoved,
+        summary: "The source uses a part of CUDA's runtime that this toolkit has dropped",
+        fix: &[
+            "# Port it: cudaTextureObject_t for texture references, cudaDeviceSynchronize, and cudaDeviceGetAttribute for a property",
+            "# Or build it with an older toolkit and torch: CUDA 11 for textures, and 12 for the others",
+        ],
+    },
 ];

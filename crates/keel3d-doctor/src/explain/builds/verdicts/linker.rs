@@ -101,4 +101,26 @@ pub(super) const VERDICTS: &[Verdict] = &[
         summary: "The build links a library by a path where there is none",
         fix: &["# Install or build the library that the error names, or mend its path in setup.py or CMakeLists.txt"],
     },
+    Verdict {
+        wordings: &[r"undefined reference to symbol '", r"dso missing from command line"],
+        cause: BuildDependencyMissing,
+        summary: "The build uses a library that it links only through another",
+        fix: &["# Link the library that the error names: add it to target_link_libraries, to `libraries` in setup.py, or as -l, such as -lpthread"],
+    },
+    Verdict {
+        wordings: &[r"file format not recognized ; treating as linker script"],
+        cause: BuildDependencyMissing,
+        summary: "A library that the build links is damaged, or is a link or a pointer of git's that was written as text",
+        fix: &["# Build or download that library again, or make the symlink anew. If git keeps it in LFS: git lfs pull"],
+    },
+    Verdict {
+        wordings: &[
+            r"ld : cannot find s?crt\w+\.o",
+            r"(error trying to exec|cannot execute) '(as|cc1)'",
+            r"fatal error : cannot find 'ld'",
+        ],
+        cause: BuildToolMissing,
+        summary: "The compiler's own installation lacks its linker, assembler or start files",
+        fix: &["# Install build-essential, which has binutils and libc6-dev. With conda's compilers, install sysroot_linux-64 and binutils"],
+    },
 ];

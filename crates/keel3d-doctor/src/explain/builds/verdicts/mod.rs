@@ -16,10 +16,10 @@ use crate::finding::Cause;
 pub(in crate::explain) struct Verdict {
     /// Written as the other patterns are.
     pub wordings: &'static [&'static str],
-    cause: Cause,
-    summary: &'static str,
+    pub(super) cause: Cause,
+    pub(super) summary: &'static str,
     /// If it is empty, the usual one of its cause.
-    fix: &'static [&'static str],
+    pub(super) fix: &'static [&'static str],
 }
 
 pub(in crate::explain) fn all() -> impl Iterator<Item = (Sign, &'static Verdict)> {

@@ -8,7 +8,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
     Verdict {
         wordings: &[
             r"(g\+\+|c\+\+|gcc|clang) : error : [^:]+\.o : (no such file|[^\x00-\x7f])",
-            r"ld : cannot find [^:]+\.o : (no such file|[^\x00-\x7f])",
+            r"ld : cannot find [^:]*/[^:]+\.o : (no such file|[^\x00-\x7f])",
             r"error : no such file or directory : '[^']+\.o'",
             r"error lnk1181 : [^']+ ('[^']+\.o(bj)?'|\.obj)",
         ],
@@ -203,7 +203,8 @@ pub(super) const VERDICTS: &[Verdict] = &[
             r"cannot find command 'git'",
             r"(no such file or directory :|unable to execute) '(make|swig|gfortran|pkg-config|which)'",
             r"command '(swig|gfortran)' failed : no such",
-            r"(sh : (line)? \d+|bash) : (make|swig|gfortran|pkg-config) : (command)? not found",
+            r"(:|'|^) n?(make|swig|gfortran|pkg-config|meson|bazel|autoreconf|autoconf|libtoolize|protoc|cythonize|msbuild) '? (: (command)? not found|is not recognized as)",
+            r"can't find rust compiler",
             r"unable to find a build program corresponding to 'unix makefiles'",
         ],
         cause: BuildToolMissing,
@@ -351,5 +352,45 @@ pub(super) const VERDICTS: &[Verdict] = &[
         cause: BuildDependencyMissing,
         summary: "setuptools cannot fetch a package that setup.py requires",
         fix: &["# Run pip install for the package that the error names first, and pass --no-build-isolation"],
+    },
+    Verdict {
+        wordings: &[r"environment variable max_jobs=n\) 1\.\d+\.\d"],
+        cause: BuildFailed,
+        summary: "Nothing was compiled, since ninja was only asked for its version",
+        fix: &[
+            "# In torch/utils/cpp_extension.py, put ['ninja', '-v'] back for ['ninja', '--version']. That edit only hides the",
+            "# compiler's error. Then build it again, and explain the new log",
+        ],
+    },
+    Verdict {
+        wordings: &[r"(make|build|compile\w*|develop)\.sh : (permission denied|\d+ : ([\w./]+ : )? (syntax error|bad substitution|source : not found|\[\[ : not found))"],
+        cause: BuildFailed,
+        summary: "The build's script cannot be run in that way",
+        fix: &["# Run it with bash, and not with sh or by its name alone. Or allow that with chmod +x"],
+    },
+    Verdict {
+        wordings: &[
+            r"into submodule path '[^']+' failed",
+            r"no url found for submodule path",
+            r"fetched in submodule path '[^']+', but it did not contain",
+        ],
+        cause: BuildDependencyMissing,
+        summary: "git could not fetch a submodule",
+        fix: &[
+            "# In .gitmodules, write https:// for git@ or mend the address. Then: git submodule sync && git submodule update --init --recursive",
+            "# Or clone that repository by hand into the submodule's folder",
+        ],
+    },
+    Verdict {
+        wordings: &[r"can't open file '([^']*/)?setup\.py' : \[errno 2\]"],
+        cause: BuildDependencyMissing,
+        summary: "There is no setup.py in this folder",
+        fix: &["# Change to the folder that holds it. If that is empty, in the checkout: git submodule update --init --recursive"],
+    },
+    Verdict {
+        wordings: &[r"setup\.py', line \d+, in [^\[]{0,400} (\[[^\]]*\][^\[]{0,400})? command '\['git', [^\]]*\]' returned non-zero"],
+        cause: BuildFailed,
+        summary: "setup.py asks git about a folder that is no clone, or not yours",
+        fix: &["# Build it in a git clone that belongs to you, and not in a zip. Or write a plain version in setup.py"],
     },
 ];

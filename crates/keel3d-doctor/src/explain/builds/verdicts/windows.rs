@@ -209,4 +209,22 @@ pub(super) const VERDICTS: &[Verdict] = &[
         summary: "The Makefile runs a program that Windows does not have, such as python3",
         fix: &["# Write python for python3 there, or build it in WSL"],
     },
+    Verdict {
+        wordings: &[r"--mt=cmake_mt-notfound", r"rc pass 1 : command 'rc"],
+        cause: BuildToolMissing,
+        summary: "CMake does not find the Windows SDK's tools",
+        fix: &["# Install a Windows SDK with Visual Studio's installer, and configure it afresh in the x64 Native Tools prompt"],
+    },
+    Verdict {
+        wordings: &[r"the cuda toolkit (v[\d.]+)? directory '[^']*' does not exist"],
+        cause: ToolkitMissing,
+        summary: "Visual Studio does not know where the toolkit is",
+        fix: &["# Set CUDA_PATH, and the one with the version such as CUDA_PATH_V11_8, to the toolkit's folder, and open a new prompt"],
+    },
+    Verdict {
+        wordings: &[r"error c1128 :"],
+        cause: BuildFailed,
+        summary: "An object has more sections than MSVC allows by default",
+        fix: &["# Pass the compiler /bigobj, and nvcc -Xcompiler /bigobj"],
+    },
 ];

@@ -1,0 +1,94 @@
+//! What can be said of a failed build whose error no wording fits.
+
+use super::errors::{Error, Tool};
+use super::{guess, kinds, owners, package, places, tools};
+use crate::explain::circumstances::Circumstances;
+use crate::explain::clues::Hit;
+use crate::explain::{Rank, Reading, advice};
+use crate::finding::Cause::*;
+
+const AS_IT_WAS_WRITTEN: [&str; 2] = [
+    "# Update to the project's latest commit or release, with its submodules: git submodule update --init --recursive",
+    "# Or build it with the versions of torch, CUDA and GCC that its README names",
+];
+
+fn failed(known: &Circumstances, hit: &Hit, how: &str) -> Reading {
+    let package = package(known.clues, hit.at);
+    let summary = package.map_or("A build failed".into(), |package| format!("The build of {package} failed"));
+    Reading::new(Rank::Unexplained, BuildFailed, hit).summary(format!("{summary}, {how}"))
+}
+
+/// The edit that most often mends a compiler's error of this sort.
+fn edit_for(error: Error) -> &'static str {
+    let message = error.message();
+    let says = |words: &[&str]| words.iter().any(|words| message.contains(words));
+    match () {
+        _ if says(&[
+            "isundefined",
+            "notdeclared",
+            "undeclared",
+            "notbeendeclared",
+            "doesnotname",
+            "c2065:",
+            "c3861:",
+        ]) =>
+        {
+            "# Declare or define that name before its use, or #include its header. An #if or a build option may leave it out"
+        }
+        _ if says(&[
+            "conver",
+            "nomatch",
+            "noinstance",
+            "nosuitable",
+            "incompatible",
+            "toofew",
+            "toomany",
+            "c2664:",
+        ]) =>
+        {
+            "# Edit the call to match the declaration, most often with a cast or an explicit type"
+        }
+        _ => "# Edit the source at the line that the error names",
+    }
+}
+
+fn of_reference(error: Error) -> Option<Reading> {
+    let starts = ["undefinedreference", "undefinedsymbols", "errorlnk2001", "errorlnk2019", "errorlnk1120"];
+    starts.iter().any(|start| error.hit.text.starts_with(start)).then(|| {
+        owners::of_reference(error).unwrap_or_else(|| {
+            guess(&[BuildFailed], error.hit)
+                .summary("The build calls a function that none of its sources or libraries defines")
+                .fix([
+                    "# Add its source to `sources`, or its library to `libraries` or target_link_libraries. If it is there, make the",
+                    "# declaration match the definition's signature, const and extern \"C\" included, and build it afresh",
+                ])
+        })
+    })
+}
+
+pub(super) fn of_error(known: &Circumstances, error: Error) -> Reading {
+    let by_names = || if error.tool == Tool::Compiler { owners::of_names(error) } else { of_reference(error) };
+    let read = places::of_error(known, error).or_else(|| kinds::of_error(error));
+    read.or_else(|| owners::of_header(error)).or_else(by_names).unwrap_or_else(|| {
+        let is_msvcs =
+            error.hit.text.contains("errorc") || error.hit.just_before(300).contains("microsoftvisualstudio");
+        let for_gcc = "# If it was written for GCC, take a fork for Windows, or build it on Linux or in WSL";
+        failed(known, error.hit, "with an error that keel3d does not know")
+            .evidence([format!("The first error is \"{}\"", error.hit.line)])
+            .evidence(["Those after it may only follow from it"])
+            .fix((error.tool == Tool::Compiler).then(|| edit_for(error)))
+            .fix(AS_IT_WAS_WRITTEN)
+            .fix(is_msvcs.then_some(for_gcc))
+            .fix(advice::fix(BuildFailed, &known.installer, None))
+    })
+}
+
+/// For a log that says only that the build failed.
+pub(super) fn of_failure(known: &Circumstances, hit: &Hit) -> Reading {
+    places::of_bug_report(known.clues).or_else(|| tools::of_other_compiler(known.clues)).unwrap_or_else(|| {
+        failed(known, hit, "and the log does not hold the error itself")
+            .evidence([format!("The log says \"{}\"", hit.line)])
+            .fix(["# Most such builds have a toolkit (CUDA_HOME) of another CUDA than torch's, or a GCC or MSVC that it refuses"])
+            .fix(advice::fix(BuildFailed, &known.installer, None))
+    })
+}
