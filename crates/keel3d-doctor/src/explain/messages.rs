@@ -126,7 +126,9 @@ fn of_plain(known: &Circumstances, cause: Cause, hit: &Hit) -> Option<Reading> {
         ToolkitMissing if hit.text.contains("isnotset") && (known.torch_lacks_cuda || known.has_run_nvcc()) => {
             among(Rank::Direct, &[TorchCpuOnly, cause])
         }
-        ToolkitMissing if hit.text.contains("isnotset") => among(Rank::Direct, &[cause, TorchCpuOnly]),
+        ToolkitMissing if hit.text.contains("isnotset") => among(Rank::Direct, &[cause, TorchCpuOnly])
+            .fix(remedies::toolkit(None))
+            .fix(["# A torch for the CPU says so too: if torch.version.cuda is None, install a CUDA build of torch"]),
         NumpyAbiMismatch => numpy::of_message(known, hit)?,
         ExtensionNotBuilt => among(Rank::Symptom, &[cause, PythonAbiMismatch]),
         PythonAbiMismatch => among(Rank::Direct, &[cause, StaleBuild]),

@@ -166,6 +166,7 @@ pub(crate) fn explain(log: impl Read, installer: Option<Installer>) -> io::Resul
     for Reading { finding, extension, .. } in readings.iter_mut().filter(|reading| reading.finding.fix.is_empty()) {
         finding.fix = advice::fix(finding.cause, &known.installer, *extension);
     }
+    readings.iter_mut().for_each(builds::alternatives::add);
     readings.iter_mut().for_each(|reading| builds::blame_isolation(reading, &known));
     link_build_to_driver(&mut readings, &clues);
     Ok(findings(readings, &known))

@@ -49,7 +49,11 @@ fn of_module(known: &Circumstances, hit: &Hit) -> Option<Reading> {
     // Any variable may be undefined, so there only a private name such as `_C` counts.
     let is_variable = hit.text.starts_with("nameerror") && !hit.word.starts_with('_');
     let extension = Extension::named(&hit.word).filter(|_| hit.text.starts_with("nomodule"));
-    if is_of_torch || is_variable || extension.is_none() && !hit.word.split('.').any(names_compiled_module) {
+    let is_compiled = hit.word.split('.').any(names_compiled_module)
+        || hit.text.starts_with("nomodule")
+            && hit.word.contains('.')
+            && hit.word.split('.').any(extensions::is_built_in_place);
+    if is_of_torch || is_variable || extension.is_none() && !is_compiled {
         return None;
     }
     let is_in_package = hit.word.contains('.') || !hit.text.starts_with("nomodule");

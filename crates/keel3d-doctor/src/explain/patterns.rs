@@ -243,7 +243,7 @@ pub(super) const PATTERNS: &[(Clue, &[&str])] = &[
         r"command '[^']*nvcc(\.exe)?' failed : no such file",
         r"unable to execute '[^']*nvcc'",
         r"\+ '/bin/nvcc', '-v'\] [^:]* typeerror",
-        r"nvcc binary could not be located",
+        r"(nvcc binary|cuda \w+ path) could not be located",
         r"command '\[('which', 'nvcc'|'where', 'nvcc'|'[^']*nvcc(\.exe)?', '(-v|--version)')\]' returned non-zero",
     ]),
     (Plainly(ToolkitArchUnsupported), &[

@@ -83,6 +83,12 @@ impl Extension {
     }
 }
 
+/// Whether a part of a module's name is one that checkouts give to their own Cython or C++ modules.
+pub(crate) fn is_built_in_place(part: &str) -> bool {
+    let copied = ["libkdtree", "libmcubes", "libmesh", "libmise", "libsimplify", "libvoxelize", "cpu_nms", "gpu_nms"];
+    copied.contains(&part) || part.starts_with("cpp_") && part != "cpp_extension" || part.ends_with("_cython")
+}
+
 /// The extension that code usually imports under a name.
 pub(crate) fn imported_as(name: &str) -> Option<&str> {
     match name {

@@ -63,6 +63,14 @@ impl Error<'_> {
         words.map(bare).filter(|word| !word.is_empty()).collect()
     }
 
+    /// The names with a namespace in the source line that the compiler shows under its message.
+    pub fn names_in_source(self) -> Vec<String> {
+        let words = self.hit.spaced_after.split(|c: char| !c.is_ascii_alphanumeric() && !"_:".contains(c));
+        let own = format!("{}{}", self.hit.as_written, &self.hit.after_as_written[..self.length()]);
+        let shown = own.split(|c: char| !c.is_ascii_alphanumeric() && !"_:".contains(c));
+        words.chain(shown).filter(|word| word.contains("::") && own.contains(word)).map(String::from).collect()
+    }
+
     /// The end of the path of the file that it is in, in lower case.
     pub fn place(self) -> String {
         let before = self.hit.just_before(200);
@@ -99,7 +107,7 @@ fn is_own_exception(hit: &Hit) -> bool {
 
 /// Whether the traceback ends in torch's build helper or in setuptools, before any module was loaded.
 fn is_raised_in_build(hit: &Hit) -> bool {
-    let builders = ["/utils/cpp_extension.py", "/utils/file_baton.py", "/setuptools/", "/distutils/command/"];
+    let builders = ["/utils/cpp_extension.py", "/utils/file_baton.py", "/setuptools/command/", "distutils/command/"];
     let is_near = hit.just_before(400).contains("',line");
     let is_in_builder = hit.frames().take(3).any(|frame| builders.iter().any(|builder| frame.contains(builder)));
     is_near
@@ -110,23 +118,39 @@ fn is_raised_in_build(hit: &Hit) -> bool {
 
 /// Python's exceptions have a capital in the same words, and a shader's compiler has MSVC's numbers.
 fn is_compilers(hit: &Hit) -> bool {
-    !hit.as_written.starts_with('E') && !(hit.text.starts_with("errorc") && hit.before.ends_with("):"))
+    let is_of_program = hit.before.ends_with("warning:")
+        || hit.text.starts_with("error:(-")
+        || hit.text.contains("traceback")
+        || hit.text.contains("file'");
+    !is_of_program
+        && !hit.as_written.starts_with('E')
+        && !(hit.text.starts_with("errorc") && hit.before.ends_with("):"))
 }
 
 fn tool_of(hit: &Hit) -> Tool {
     match () {
-        _ if hit.text.starts_with("cmake") || hit.text.contains("identification") => Tool::Cmake,
+        _ if hit.text.starts_with("cmake")
+            || ["identification", "cmake_module"].iter().any(|it| hit.text.contains(it)) =>
+        {
+            Tool::Cmake
+        }
         _ if hit.text.contains("setupcommand") => Tool::Python,
         _ => Tool::Other,
     }
 }
 
+/// The errors that a compiler placed in a source.
+pub(super) fn placed(clues: &Clues) -> impl Iterator<Item = Error<'_>> {
+    // OpenCV words the errors of a running program as a compiler would, with a number.
+    let hits = clues.signs(Sign::CompilerError).iter().filter(|hit| !hit.after.starts_with("(-"));
+    hits.map(|hit| Error { hit, tool: Tool::Compiler })
+}
+
 pub(super) fn first(clues: &Clues) -> Option<Error<'_>> {
     let printed_by = |sign, tool| clues.signs(sign).iter().map(move |hit| Error { hit, tool });
     let of_tools = |sign| clues.signs(sign).iter().map(|hit| Error { hit, tool: tool_of(hit) });
-    // OpenCV words the errors of a running program as a compiler would, with a number.
-    let placed = printed_by(Sign::CompilerError, Tool::Compiler).filter(|error| !error.hit.after.starts_with("(-"));
-    let sure = placed.chain(of_tools(Sign::ToolError)).min_by_key(|error| (error.is_compiler_check(), error.hit.at));
+    let sure =
+        placed(clues).chain(of_tools(Sign::ToolError)).min_by_key(|error| (error.is_compiler_check(), error.hit.at));
     let unplaced = printed_by(Sign::UnplacedError, Tool::Compiler).filter(|error| is_compilers(error.hit));
     let lesser = || unplaced.chain(of_tools(Sign::Complaint)).min_by_key(|error| error.hit.at);
     let is_in_build = clues.shows(Sign::Failure) || clues.shows(Sign::InSetup);

@@ -1,5 +1,6 @@
 //! Reads a failed build as a compiler's log: the first real error counts, and the installer's wrapping does not.
 
+pub(super) mod alternatives;
 mod errors;
 mod kinds;
 mod owners;

@@ -78,6 +78,13 @@ pub(super) fn of_names(error: Error) -> Option<Reading> {
     Some(reading.fix(is_of_cccl.then_some(ONE_CUB)))
 }
 
+/// For a message that names nothing. Nearly every line has a name of torch's, so only a library's counts.
+pub(super) fn of_source_line(error: Error) -> Option<Reading> {
+    let names = error.names_in_source();
+    let owner = names.iter().filter_map(|name| owners::of_name(name)).find(|it| matches!(it, Owner::Library(_)))?;
+    of_release(error.hit, owner)
+}
+
 /// A function that was declared, and that the linker finds nowhere.
 pub(super) fn of_reference(error: Error) -> Option<Reading> {
     let names = error.names();

@@ -5,6 +5,8 @@ use Sign::*;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(in crate::explain) enum Sign {
     NoHeader,
+    /// The same, quoted without the word "error".
+    BareHeader,
     /// The name is the first that is quoted, and its scope the second.
     NoName,
     /// The scope is quoted first.
@@ -53,6 +55,7 @@ pub(in crate::explain) enum Sign {
     InStandardLibrary,
     InTorch,
     InSystem,
+    InApplesSdk,
     InMsvc,
     InToolkit,
     InCub,
@@ -89,6 +92,7 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
         r"error c1083 : [^:']+ : [\w./+-]+\.(h|hpp|cuh) :",
         r"'[\w./+-]+\.(h|hpp|cuh)' : no such file or directory",
     ]),
+    (BareHeader, &[r"\.(h|hpp|cuh) : no such file or directory"]),
     (NoName, &[
         r"'\w+' (was not declared in this scope|has not been declared|does not name a type|undeclared)",
         r"'\w+' is not a member of '[\w:]+'",
@@ -123,7 +127,7 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
         r"requires compiler and library support for the iso c\+\+ 20\d\d",
     ]),
     (NoLinkedLibrary, &[
-        r"ld(\.\w+)? : (error :)? (cannot find|unable to find library|library not found for) -l",
+        r"(ld(\.\w+)? : (error :)?)? (cannot find|unable to find library|library not found for) -l",
         r"ld : [^\x00-\x7f]+ -l",
         r"error lnk(1181|1104) : [^']+ '\w+\.lib'",
     ]),
@@ -267,11 +271,13 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
     (NoCmakePackage, &[
         r"\(message\) : [\d:]* could not find \w+ (\(missing|:found unsuitable)",
         r"could not find a package configuration file provided by '\w+'",
+        // With "--" before it, the package is optional.
+        r"(^|[\x00-,.-\x7f]) could not find \w+ \(missing",
         r"unknown cmake command 'pybind11",
         r"set to notfound \. [\d:]* please set them [a-z]+ : [\d:]*",
         r"caffe2 version uses (cudnn|cuda) but i cannot find",
     ]),
-    (NoDistribution, &[r"no matching distribution found for"]),
+    (NoDistribution, &[r"no matching distribution found for", r"could not find a version that satisfies the requirement"]),
     (CompilerError, &[
         r"(\.(c|cc|cpp|cxx|cu|cuh|h|hh|hpp|hxx|inl|inc|ipp|tcc|tpp|mm|hip|ii)|include/c\+\+/[\w./]+|include/?[a-z_]+) (:\d+(:\d+)?|\(\d+(,\d+)?\)) : (fatal|catastrophic|internal compiler)? error (c\d+|\#\d+(-d)?)? :",
     ]),
@@ -282,6 +288,9 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
         r"error : (static assertion failed|\#error|redefinition of '|conflicting (declaration|types)|too (few|many) arguments (to|in) function)",
         r"error : (argument of type '|a value of type '|incomplete type is not|name followed by|use of (deleted|undeclared)|type name is not|iso c\+\+)",
         r"error c[1-4]\d{3} :",
+        // GCC quotes the source line after a gutter, and the others put a caret under it.
+        r"error : [a-z][^|^:]+ \d \| [^|]* (\| ~* \^|\);)",
+        r"error : [a-z][^|^:]+ [;\{] ~* \^",
         r"identifier '\w+' is undefined",
         r"(namespace|class) '[\w:]+' has no member '",
         r"'[\w:]+' (was not declared in this scope|is not a member of '|in namespace '[\w:]+' does not name|does not name a type|has no member named '|has not been declared)",
@@ -289,11 +298,12 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
     (InStandardLibrary, &[r"include/c\+\+/\d[\w./]+ (:\d+(:\d+)?|\(\d+\)) : (internal compiler)? error :"]),
     (InTorch, &[r"torch/(lib/)?include/[\w./+-]+ (:\d+(:\d+)?|\(\d+(,\d+)?\)) : error (c\d+)? :"]),
     (InSystem, &[
-        r"(lib/gcc/[\w./-]+/include/\w+|(usr|sysroot)/include/([\w-]+-gnu/)?(bits/[\w-]+|std\w+|math|string|wchar))\.h (:\d+(:\d+)?|\(\d+\)) : error :",
+        r"(lib/gcc/[\w./-]+/include/\w+|(usr|sysroot)/include/([\w-]+-gnu/)?((bits|sys|linux|asm)/[\w-]+|std\w+|math|string|wchar|unistd|features|pthread|time))\.h (:\d+(:\d+)?|\(\d+\)) : error :",
     ]),
-    (InMsvc, &[r"(msvc/[\d.]+|/vc)/include/?[\w.]+ \(\d+(,\d+)?\) : (fatal)? error (c\d+)? :"]),
+    (InApplesSdk, &[r"(\.sdk|xctoolchain|commandlinetools)/usr/(bin/\.\./)?include/[\w./+-]+ [:\d]+ error :"]),
+    (InMsvc, &[r"((msvc/[\d.]+|/vc)/include|windowskits/[\d.]+/include/[\w./]+)/?[\w.]+ \(\d+(,\d+)?\) : (fatal)? error (c\d+)? :"]),
     (InToolkit, &[
-        r"include/(crt/\w+|cuda_(fp\d+|bf16|runtime\w*)|cu(blas|sparse|solver)\w*|sm_\d+_\w+|cuda/std/[\w/]+)\.h(pp)? (:\d+(:\d+)?|\(\d+(,\d+)?\)) : error (c\d+)? :",
+        r"include/((crt/\w+|cuda_(fp\d+|bf16|runtime\w*)|cu(blas|sparse|solver|dnn|rand)\w*|sm_\d+_\w+|(vector|driver)_types|cooperative_groups[\w/]*)\.h(pp)?|cuda/(std|__)[\w/.]+) (:\d+(:\d+)?|\(\d+(,\d+)?\)) : error (c\d+)? :",
     ]),
     (InCub, &[r"(include|cub[\w.-]*)/(cub|thrust)/[\w./]+ (:\d+(:\d+)?|\(\d+(,\d+)?\)) : error (c\d+)? :"]),
     (Standard, &[r"std [=:] (c|gnu)\+\+\d\d"]),
@@ -303,7 +313,7 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
         r"(nvcc|ptxas|nvlink|fatbinary) (fatal|error) :",
         r"\.s : \d+ : error :",
         r"undefined symbols for architecture",
-        r"(cc1plus|gcc|g\+\+|c\+\+|clang|<command-line>) : (fatal)? error :",
+        r"(cc1plus|gcc|g\+\+|c\+\+|clang|nvcc|<command-line>) : (fatal)? error :",
         r"line \d+ : nvcc : command not found",
         r"(undefined references? to|multiple definition of) '",
         r"error compiling cython file :",
@@ -312,10 +322,14 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
         r"ninja : (error|fatal) :",
     ]),
     (Complaint, &[
-        r"(bin/|compat/|-gnu-)ld(\.\w+)? : ([^w]|w[^a])",
+        r"(bin/|compat/|-gnu-)ld(\.(bfd|gold|lld|exe))? : ([^w]|w[^a])",
         r"(bin/)?as : unrecognized option '",
         r"\.o : file not recognized :",
         r"\*\*\* (no rule to make target|no targets specified and no makefile|missing separator)",
+        r"(configure|meson\.build : \d+ : \d+) : error :",
+        r"was not found in the pkg-config search path",
+        r"by not providing 'find\w+\.cmake' in cmake_module_path",
+        r"\.(pyx|pxd) : \d+ : \d+ : [a-z']",
         r"error msb(80\d\d|4019|3411|3428) :",
         r"compiling the \w+ compiler identification source file",
         r"error in [\w.-]+ setup command :",
@@ -323,7 +337,8 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
     ]),
     (Exception, &[
         r"[a-z](error|exception) : ",
-        r"assertionerror :?|keyboardinterrupt",
+        r"assertionerror :?",
+        r"wait_seconds\) [\^~]* keyboardinterrupt",
         r"error : (\[errno|\[winerror|package directory|can't copy|invalid command|[\w.-]+ is installed but|option --[\w-]+ not recognized)",
     ]),
     (Failure, &[
@@ -342,10 +357,10 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
         r"setting up pytorch plugin '\w+' \.\.\. failed",
         // "collect2:" is taken for a host's prefix.
         r"error : ld returned \d+ exit status",
-        r"make(\[\d+\])? : \*\*\* \[([^\]]+(\.(o|so|a)|\.dir/all)|([\w/.]+:\d+:)?all)\] error \d",
-        r"recipe for target '([^']+(\.(o|so|a)|\.dir/all)|all)' failed",
+        r"make(\[\d+\])? : \*\*\* \[([^\]]+(\.(o|so|a)|\.dir/all)\] error \d|([\w/.]+:\d+:)?all\] error 2)",
+        r"recipe for target '[^']+(\.(o|so|a)|\.dir/all)' failed",
         r"failed : (\[code=\d+\])? [\w./:+~-]+\.o(bj)? ([^a-z]|nvcc|c\+\+|ninja|$)",
-        r"error msb(3721|6006|8066|3073) :",
+        r"error (msb(3721|6006|8066|3073)|u1077) :",
         r"failed to build installable wheels",
         r"running setup\.py (install|develop) for [\w.-]+ error",
         r"(setup\.py (egg_info|bdist_wheel|develop)|building wheel for [\w.-]+ \([\w.]+\)) (did not run|\.\.\. error|check the logs|' failed with error)",
@@ -368,7 +383,7 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
         r"setup\.py egg_info",
         r"metadata-generation-failed",
         r"setup\.py', line \d+, in (<module>|get_ext|get_version|build_ext|make_cuda_ext|locate_cuda)",
-        r"processing dependencies for",
+        r"/easy_install-\w",
         r"usage : setup\.py \[global_opts",
         r"is installed but [^\{]{1,80} is required by \{",
         r"assertionerror : [\w./:-]+/distutils/core\.py",

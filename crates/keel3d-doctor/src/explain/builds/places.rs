@@ -30,14 +30,18 @@ fn in_torch(known: &Circumstances, hit: &Hit) -> Reading {
         return of_standard(hit, 17);
     }
     let summary = "The first error is in torch's own headers, so the compiler or the toolkit does not suit this torch";
-    of_tools(hit, known.clashing_cudas().is_some()).summary(summary)
+    let message = hit.just_after(100);
+    let is_about_toolkit = ["cusparse", "cublas", "cusolver", "cudnn"].iter().any(|name| message.contains(name));
+    of_tools(hit, is_about_toolkit || known.clashing_cudas().is_some())
+        .summary(summary)
+        .fix(["# Or keep those, and upgrade or downgrade torch to a release of their time"])
 }
 
 fn of_tools(hit: &Hit, is_toolkit_likelier: bool) -> Reading {
     let mut causes = [HostCompilerUnsupported, CudaVersionMismatch];
     causes.rotate_left(is_toolkit_likelier.into());
     reading(&causes, hit).evidence([FOLLOWS]).fix([
-        "# Take the toolkit of torch.version.cuda, and a GCC of that time: set CC and CXX to g++-7 for CUDA 10,",
+        "# Point CUDA_HOME at the toolkit of torch.version.cuda. Set CC and CXX to a GCC of that time: g++-7 for CUDA 10,",
         "# g++-9 for 11, or g++-11 for 12 and 13. On Windows, take Visual Studio 2019's MSVC 14.29 up to CUDA 12.3",
     ])
 }
@@ -86,6 +90,13 @@ pub(super) fn of_error(known: &Circumstances, first: Error) -> Option<Reading> {
         return Some(
             reading(&[HostCompilerUnsupported], error).summary(summary).evidence([FOLLOWS]).fix(compilers::OLDER_MSVC),
         );
+    }
+    if at_error(Sign::InApplesSdk).is_some() {
+        let summary = "The first error is in the headers of Apple's SDK, which most likely do not suit this compiler";
+        return Some(reading(&[HostCompilerUnsupported], error).summary(summary).evidence([FOLLOWS]).fix([
+            "# Update Xcode's command line tools (xcode-select --install), and build with CC=clang CXX=clang++ and not conda's,",
+            "# with MACOSX_DEPLOYMENT_TARGET set to this macOS, and with no other include folder on CPATH",
+        ]));
     }
     if at_error(Sign::InSystem).is_some() {
         let summary = "The first error is in the system's own headers, which are most likely too new for the toolkit";

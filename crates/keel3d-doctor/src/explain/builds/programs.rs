@@ -9,7 +9,17 @@ use crate::finding::Cause::*;
 /// Every script runs these programs, so they count only in one that builds.
 fn of_common_program(clues: &Clues, hit: &Hit) -> Option<Reading> {
     let nearby = format!("{}{}{}", hit.just_before(200), hit.text, hit.just_after(200));
-    let scripts = ["make.sh", "build.sh", "compile", "install.sh", "develop.sh", "setup.sh", "setup.py", "build.py"];
+    let scripts = [
+        "make.sh",
+        "build.sh",
+        "compile.sh",
+        "compile_",
+        "install.sh",
+        "develop.sh",
+        "setup.sh",
+        "setup.py",
+        "build.py",
+    ];
     let is_in_script = scripts.iter().chain(&["make:", "make[", "build.bat"]).any(|mark| nearby.contains(mark));
     if !is_in_script && !clues.shows(Sign::Failure) && !clues.shows(Sign::InSetup) {
         return None;

@@ -94,9 +94,17 @@ fn of_provider(known: &Circumstances, hit: &Hit, missing: &str, provider: Option
     }
 }
 
-fn of_header(known: &Circumstances, hit: &Hit) -> Option<Reading> {
-    let header =
-        quoted(hit).last().or_else(|| hit.as_written.split(':').nth(1 + hit.text.contains("c1083") as usize))?;
+fn header_in(hit: &Hit) -> Option<&str> {
+    quoted(hit).last().or_else(|| hit.as_written.split(':').nth(1 + hit.text.contains("c1083") as usize))
+}
+
+/// From a line that is only "path/name.h: No such file or directory".
+fn bare_header_in(hit: &Hit) -> Option<&str> {
+    let (before, _) = hit.line.split_once(": No such")?;
+    before.rsplit(' ').next().filter(|header| !header.starts_with('/') && !before.contains(':'))
+}
+
+fn of_header(known: &Circumstances, hit: &Hit, header: &str) -> Option<Reading> {
     let provider = headers::of_header(header);
     let is_entry = ["torch/extension.h", "torch/torch.h", "torch/script.h", "ATen/ATen.h"].contains(&header);
     Some(match provider {
@@ -148,7 +156,9 @@ fn of_library(known: &Circumstances, hit: &Hit) -> Option<Reading> {
         _ if name == "cuda" => reading(&[ToolkitIncomplete, DriverNotVisible], hit)
             .summary("The linker finds no libcuda, not even the toolkit's stub")
             .fix(remedies::LINK_STUB),
-        provider => of_provider(known, hit, &format!("the library {name}"), provider),
+        provider => of_provider(known, hit, &format!("the library {name}"), provider).fix(hit.text.ends_with("-l").then(|| {
+            format!("# If it has a number, as in lib{name}.so.1 or lib{name}3.so, link that name, or make a symlink lib{name}.so to it")
+        })),
     })
 }
 
@@ -276,7 +286,8 @@ fn of_name(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
 
 fn of_sign(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
     Some(match sign {
-        Sign::NoHeader => of_header(known, hit)?,
+        Sign::NoHeader => of_header(known, hit, header_in(hit)?)?,
+        Sign::BareHeader if !known.clues.shows(Sign::NoHeader) => of_header(known, hit, bare_header_in(hit)?)?,
         Sign::NoLinkedLibrary => of_library(known, hit)?,
         Sign::NoCmakePackage => of_cmake_package(known, hit)?,
         Sign::NoName | Sign::NoMember => of_name(known, sign, hit)?,
@@ -305,6 +316,7 @@ pub(super) fn readings(known: &Circumstances) -> Vec<Reading> {
     use Sign::*;
     let signs = [
         NoHeader,
+        BareHeader,
         NoLinkedLibrary,
         NoCmakePackage,
         NoName,

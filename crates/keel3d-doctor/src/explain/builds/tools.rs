@@ -27,6 +27,9 @@ const BACKENDS: [(&str, &str); 7] = [
     ("maturin", "maturin"),
 ];
 
+const OVERRIDE: &str =
+    "# Or pass nvcc -allow-unsupported-compiler, which skips the check, though the build often fails later";
+
 fn is_in_build(known: &Circumstances) -> bool {
     known.clues.shows(Sign::InSetup) || known.clues.shows(Sign::Failure)
 }
@@ -62,7 +65,8 @@ fn of_new_gcc(known: &Circumstances, hit: &Hit) -> Reading {
     let newer = compilers::first_toolkit(gcc.saturating_add(1)).filter(|_| !hit.text.starts_with("pybind11"));
     let newer =
         newer.map(|cuda| format!("# Or take a newer toolkit of torch's CUDA major: GCC {} needs CUDA {cuda}", gcc + 1));
-    reading.summary(format!("The toolkit needs GCC {gcc} or older")).fix(compilers::use_gcc(gcc)).fix(newer)
+    let reading = reading.summary(format!("The toolkit needs GCC {gcc} or older"));
+    reading.fix(compilers::use_gcc(gcc)).fix(newer).fix(hit.text.starts_with("unsupported").then_some(OVERRIDE))
 }
 
 fn of_compiler(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
@@ -73,7 +77,9 @@ fn of_compiler(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> 
             let gcc = known.cudas.first().copied().and_then(compilers::newest_gcc);
             unsupported("The toolkit does not accept this Clang").fix(compilers::use_gcc(gcc.unwrap_or(11)))
         }
-        Sign::NewMsvc => unsupported("The toolkit does not accept this release of MSVC").fix(compilers::OLDER_MSVC),
+        Sign::NewMsvc => {
+            unsupported("The toolkit does not accept this release of MSVC").fix(compilers::OLDER_MSVC).fix([OVERRIDE])
+        }
         Sign::NewGlibc => unsupported("The toolkit's math headers clash with those of this glibc").fix([
             "# Build with conda-forge's compilers, which bring older headers of glibc (gxx, and sysroot_linux-64=2.28)",
             "# Or take a newer toolkit: glibc 2.41 needs CUDA 13",

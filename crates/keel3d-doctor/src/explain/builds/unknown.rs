@@ -1,6 +1,6 @@
 //! What can be said of a failed build whose error no wording fits.
 
-use super::errors::{Error, Tool};
+use super::errors::{self, Error, Tool};
 use super::{guess, kinds, owners, package, places, tools};
 use crate::explain::circumstances::Circumstances;
 use crate::explain::clues::Hit;
@@ -67,7 +67,12 @@ fn of_reference(error: Error) -> Option<Reading> {
 }
 
 pub(super) fn of_error(known: &Circumstances, error: Error) -> Reading {
-    let by_names = || if error.tool == Tool::Compiler { owners::of_names(error) } else { of_reference(error) };
+    // A vague first error is often followed by one that names what it is about.
+    let by_later = || errors::placed(known.clues).take(4).find_map(owners::of_names);
+    let by_names = || match error.tool {
+        Tool::Compiler => owners::of_names(error).or_else(|| owners::of_source_line(error)).or_else(by_later),
+        _ => of_reference(error),
+    };
     let read = places::of_error(known, error).or_else(|| kinds::of_error(error));
     read.or_else(|| owners::of_header(error)).or_else(by_names).unwrap_or_else(|| {
         let is_msvcs =
@@ -89,6 +94,7 @@ pub(super) fn of_failure(known: &Circumstances, hit: &Hit) -> Reading {
         failed(known, hit, "and the log does not hold the error itself")
             .evidence([format!("The log says \"{}\"", hit.line)])
             .fix(["# Most such builds have a toolkit (CUDA_HOME) of another CUDA than torch's, or a GCC or MSVC that it refuses"])
+            .fix(AS_IT_WAS_WRITTEN)
             .fix(advice::fix(BuildFailed, &known.installer, None))
     })
 }

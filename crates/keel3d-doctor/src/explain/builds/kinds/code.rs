@@ -64,7 +64,7 @@ pub(super) const KINDS: &[Verdict] = &[
     Verdict {
         wordings: &[
             r"(\#error|static assertion failed) .{0,80} (cuda|nvcc) [a-z_]{0,30} [<>=]* \d",
-            r"identifier '(__grid_constant__|__nv_\w+|__cvta_\w+|__cluster_dims__)' is undefined",
+            r"identifier '__(grid_constant__|cluster_dims__|nv_\w+|cvta_\w+|\w+_sync|syncwarp|activemask|fns)' is undefined",
         ],
         cause: CudaVersionMismatch,
         summary: "The source needs another release of the toolkit",
@@ -172,5 +172,44 @@ pub(super) const KINDS: &[Verdict] = &[
         cause: BuildFailed,
         summary: "The source takes a liberty that this compiler refuses",
         fix: &["# Mend the line, most often with a cast or a const. Or add -fpermissive to the compiler's flags, or take an older GCC"],
+    },
+    Verdict {
+        wordings: &[r"^\.(c|cc|cpp|cxx|h|hpp) (:\d|\(\d+(,\d+)?\) : error c) .* (<<<|'(atomicadd|__syncthreads|__shared__|__device__|__host__|blockdim)')"],
+        cause: BuildFailed,
+        summary: "The host's compiler was given CUDA code, which only nvcc can compile",
+        fix: &["# Keep kernels and their launches in files whose names end in .cu, or compile that file with nvcc -x cu"],
+    },
+    Verdict {
+        wordings: &[r"identifier '__[a-z]\w+' is undefined"],
+        cause: CudaVersionMismatch,
+        summary: "The source uses an intrinsic that this toolkit, or a GPU that the build compiles for, lacks",
+        fix: &["# Point CUDA_HOME and PATH at a newer toolkit, and list only the GPU that it will run on in TORCH_CUDA_ARCH_LIST"],
+    },
+    Verdict {
+        wordings: &[r"^\.(cu|cuh) \(\d+\) : error : type name is not allowed"],
+        cause: TorchApiRemoved,
+        summary: "The source most likely calls a template that this torch lacks, such as data_ptr<T>(), which came with torch 1.3",
+        fix: &["# Upgrade to the newer torch that the project's README names, or write data<T>() for data_ptr<T>()"],
+    },
+    Verdict {
+        wordings: &[r"'(at|c10|torch|intlist|intarrayref|tensoroptions|scalartype|variable)' (was not declared|has not been declared|does not name|is undefined)"],
+        cause: TorchApiRemoved,
+        summary: "The source uses a name that other releases of torch declared, or brought in with another header",
+        fix: &["# Include <torch/extension.h>, and write the name as this torch has it, such as at::IntArrayRef for IntList"],
+    },
+    Verdict {
+        wordings: &[r"function 'atomic\w+' matches"],
+        cause: BuildFailed,
+        summary: "The source calls an atomic function on a type that CUDA, or a GPU that the build compiles for, has none for",
+        fix: &[
+            "# Call gpuAtomicAdd, from <ATen/cuda/Atomic.cuh>, or cast to a type that CUDA has it for",
+            "# For double or half, list only GPUs from 6.0 or 7.0 on in TORCH_CUDA_ARCH_LIST",
+        ],
+    },
+    Verdict {
+        wordings: &[r"requires (separate compilation|relocatable device)"],
+        cause: BuildFailed,
+        summary: "A kernel launches another, which takes relocatable device code",
+        fix: &["# Give nvcc -rdc=true, link cudadevrt, and pass CUDAExtension dlink=True"],
     },
 ];

@@ -6,6 +6,30 @@ use crate::finding::Cause::*;
 #[rustfmt::skip]
 pub(super) const KINDS: &[Verdict] = &[
     Verdict {
+        wordings: &[r"^(error compiling cython|\.(pyx|pxd) :) .* (not a type identifier|invalid type|cannot assign type|noexcept|cimported module has no)"],
+        cause: DependencyVersionMismatch,
+        summary: "Cython refuses a .pyx file, most likely one that was written for an older Cython or NumPy",
+        fix: &["# Install 'cython<3' and 'numpy<2', and repeat the install with --no-build-isolation. Or write np.int64_t for np.int_t"],
+    },
+    Verdict {
+        wordings: &[r"^(configure|meson) .* (no acceptable c|compiler cannot create|unknown compiler|compiler .{0,30} (not found|can not compile))"],
+        cause: BuildToolMissing,
+        summary: "The build finds no compiler that works",
+        fix: &[
+            "# Install build-essential, and gfortran if it names Fortran. On Windows, build in Visual Studio's x64 Native Tools prompt",
+            "# Or take a Python for which the package has a wheel",
+        ],
+    },
+    Verdict {
+        wordings: &[r"^(configure|meson) .* (not found|(not|n't) find|required|missing)", r"pkg-config search path"],
+        cause: BuildDependencyMissing,
+        summary: "The build does not find a library that it needs",
+        fix: &[
+            "# Install its development package (-dev on Debian and Ubuntu), and put the folder of its .pc file on PKG_CONFIG_PATH",
+            "# The .pc file may have a number in its name, as opencv4 has",
+        ],
+    },
+    Verdict {
         wordings: &[r"^(nvcc|ptxas) .{0,80} (gpu architecture|gpu-architecture|gpu-name|gpu-code|generate-code|arch=)"],
         cause: ToolkitArchUnsupported,
         summary: "The build names a GPU in a way that this nvcc does not take",

@@ -105,7 +105,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         wordings: &[r"undefined reference to symbol '", r"dso missing from command line"],
         cause: BuildDependencyMissing,
         summary: "The build uses a library that it links only through another",
-        fix: &["# Link the library that the error names: add it to target_link_libraries, to `libraries` in setup.py, or as -l, such as -lpthread"],
+        fix: &["# Link the library that the error names: add it to target_link_libraries, to `libraries` in setup.py, or as -l, such as -lpthread", "# For libstdc++, link with g++ and not gcc, or add -lstdc++"],
     },
     Verdict {
         wordings: &[r"file format not recognized ; treating as linker script"],

@@ -17,6 +17,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &[
             "# If torch/utils/cpp_extension.py was edited to run ['ninja', '--version'], put ['ninja', '-v'] back.",
             "# That edit only hides the compiler's error. Then build it again, and explain the new log.",
+            "# BuildExtension.with_options(use_ninja=False) in setup.py shows that error too, and builds where only ninja fails",
             "# Otherwise a script went on after a compiler failed, and the cause is earlier in the log",
         ],
     },
@@ -39,7 +40,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
     },
     Verdict {
         wordings: &[
-            r"(g\+\+|c\+\+|gcc|cc1|cc1plus) : (fatal)? error : [^:]+\.(c|cc|cpp|cu) : (no such file|[^\x00-\x7f])",
+            r"(g\+\+|c\+\+|gcc|cc1|cc1plus) : (fatal)? error : [^:]+\.(c|cc|cpp|cxx|cu) : (no such file|[^\x00-\x7f])",
             r"error c1083 : cannot open source file",
             r"ninja : error : '[^']+', needed by '",
             r"\.pyx' doesn't match any files",
@@ -354,7 +355,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Run pip install for the package that the error names first, and pass --no-build-isolation"],
     },
     Verdict {
-        wordings: &[r"environment variable max_jobs=n\) 1\.\d+\.\d"],
+        wordings: &[r"(environment variable max_jobs=n\)|as the number of workers \.\.\.) 1\.\d+\.\d"],
         cause: BuildFailed,
         summary: "Nothing was compiled, since ninja was only asked for its version",
         fix: &[
@@ -392,5 +393,14 @@ pub(super) const VERDICTS: &[Verdict] = &[
         cause: BuildFailed,
         summary: "setup.py asks git about a folder that is no clone, or not yours",
         fix: &["# Build it in a git clone that belongs to you, and not in a zip. Or write a plain version in setup.py"],
+    },
+    Verdict {
+        wordings: &[r"(make|build|compile|install|setup)\w*\.sh : [^:]{1,12} : (\w+\.sh :)? cd : ([^:]+ : no such file|can't cd to)"],
+        cause: BuildDependencyMissing,
+        summary: "The build's script goes to a folder that is not there",
+        fix: &[
+            "# Run it from the folder, or in the Docker image, that it was written for. Or clone what belongs there, and mend that path",
+            "# If it is a submodule, in the checkout: git submodule update --init --recursive",
+        ],
     },
 ];
