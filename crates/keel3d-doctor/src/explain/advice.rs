@@ -200,7 +200,7 @@ pub(super) fn fix(cause: Cause, pip: &Installer, extension: Option<&Extension>) 
         ]),
         BuildOutOfMemory => lines(&[
             "export MAX_JOBS=1 CMAKE_BUILD_PARALLEL_LEVEL=1",
-            "# Then build it again. If one job is still too much, give the machine or container more memory or swap",
+            "# Then build it again, with -j1 for any -j. If that is still too much, give the machine, WSL or container more memory or swap",
         ]),
         BuildFailed => lines(&[
             "# This checks torch and the toolkit against each other:",

@@ -50,9 +50,7 @@ fn of_module(known: &Circumstances, hit: &Hit) -> Option<Reading> {
     let is_variable = hit.text.starts_with("nameerror") && !hit.word.starts_with('_');
     let extension = Extension::named(&hit.word).filter(|_| hit.text.starts_with("nomodule"));
     let is_compiled = hit.word.split('.').any(names_compiled_module)
-        || hit.text.starts_with("nomodule")
-            && hit.word.contains('.')
-            && hit.word.split('.').any(extensions::is_built_in_place);
+        || hit.text.starts_with("nomodule") && extensions::is_built_in_place(&hit.word);
     if is_of_torch || is_variable || extension.is_none() && !is_compiled {
         return None;
     }

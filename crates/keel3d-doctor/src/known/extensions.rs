@@ -83,10 +83,12 @@ impl Extension {
     }
 }
 
-/// Whether a part of a module's name is one that checkouts give to their own Cython or C++ modules.
-pub(crate) fn is_built_in_place(part: &str) -> bool {
-    let copied = ["libkdtree", "libmcubes", "libmesh", "libmise", "libsimplify", "libvoxelize", "cpu_nms", "gpu_nms"];
-    copied.contains(&part) || part.starts_with("cpp_") && part != "cpp_extension" || part.ends_with("_cython")
+/// Whether a module is named as checkouts name their own Cython or C++ modules.
+pub(crate) fn is_built_in_place(module: &str) -> bool {
+    let folders = ["csrc", "libkdtree", "libmcubes", "libmesh", "libmise", "libsimplify", "libvoxelize"];
+    let is_of_sources = |part: &str| folders.contains(&part) || part.starts_with("cpp_") && part != "cpp_extension";
+    let (parents, _) = module.rsplit_once('.').unwrap_or_default();
+    parents.split('.').any(is_of_sources) || ["_backends", "_cython", "pu_nms"].iter().any(|end| module.ends_with(end))
 }
 
 /// The extension that code usually imports under a name.

@@ -75,8 +75,11 @@ fn name_package(reading: &mut Reading, clues: &Clues, error: Option<&Hit>) {
     let of_package = named.and_then(DropIn::of_distribution).or(module.and_then(DropIn::of_module));
     let file = error.filter(|error| error.at.abs_diff(reading.at) < ONE_MESSAGE).and_then(sources::blamed_file);
     reading.drop_in = of_package.or(reading.drop_in).or(file.and_then(DropIn::of_path));
-    reading.extension =
-        named.and_then(Extension::of_module).or(reading.extension).or(file.and_then(Extension::of_path));
+    reading.extension = named
+        .and_then(Extension::of_module)
+        .or(module.and_then(Extension::of_module))
+        .or(reading.extension)
+        .or(file.and_then(Extension::of_path));
     if let Some(package) = package.filter(|package| !reading.finding.summary.contains(&format!("build of {package}"))) {
         reading.finding.evidence.push(format!("That is in the build of {package}"));
     }

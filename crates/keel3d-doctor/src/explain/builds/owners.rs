@@ -56,6 +56,9 @@ fn of_std(error: Error, name: &str) -> Option<Reading> {
     if !lacks.iter().any(|words| error.message().contains(words)) {
         return None;
     }
+    // Without spaces, a variable's name runs into its type's.
+    let mut starts = (1..=name.len()).rev().map(|end| &name[..end]).filter(|_| error.message().contains("incomplete"));
+    let name = starts.find(|start| names::look_up("std", start).is_some()).unwrap_or(name);
     let header = match names::look_up("std", name) {
         Some(Name::Header(header)) => format!("<{header}>"),
         _ if name.ends_with("_v") || name.ends_with("_t") => return Some(of_standard(error.hit, 17)),
@@ -85,10 +88,23 @@ pub(super) fn of_source_line(error: Error) -> Option<Reading> {
     of_release(error.hit, owner)
 }
 
+fn between_libraries(hit: &Hit) -> Reading {
+    guess(&[DependencyVersionMismatch, BuildDependencyMissing], hit)
+        .summary("A library that the build links needs another version of a library than the linker finds")
+        .fix([
+            "# Do not mix conda's libraries with the system's: build with conda deactivated and off PATH, or take all from conda",
+            "# Or install the library that the error names again, with what it depends on, and run CMake in a new build folder",
+        ])
+}
+
 /// A function that was declared, and that the linker finds nowhere.
 pub(super) fn of_reference(error: Error) -> Option<Reading> {
     let names = error.names();
     let hit = error.hit;
+    let user = hit.just_before(80).trim_end_matches(|c: char| c.is_ascii_digit() || ".:".contains(c));
+    if user.ends_with(".so") && !names.first().is_some_and(|name| matches!(owners::of_name(name), Some(Owner::Torch))) {
+        return Some(between_libraries(hit));
+    }
     Some(match owners::of_name(names.first()?.trim_start_matches("vtablefor").trim_start_matches("typeinfofor"))? {
         Owner::Torch => guess(&[TorchVersionMismatch, Cxx11AbiMismatch], hit)
             .summary("The linker's torch lacks a function that the compiler's declared")

@@ -279,7 +279,7 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
     ]),
     (NoDistribution, &[r"no matching distribution found for", r"could not find a version that satisfies the requirement"]),
     (CompilerError, &[
-        r"(\.(c|cc|cpp|cxx|cu|cuh|h|hh|hpp|hxx|inl|inc|ipp|tcc|tpp|mm|hip|ii)|include/c\+\+/[\w./]+|include/?[a-z_]+) (:\d+(:\d+)?|\(\d+(,\d+)?\)) : (fatal|catastrophic|internal compiler)? error (c\d+|\#\d+(-d)?)? :",
+        r"(\.(c|cc|cpp|cxx|cu|cuh|h|hh|hpp|hxx|inl|inc|ipp|tcc|tpp|mm|hip|ii)|include/(c\+\+|cuda)/[\w./]+|include/?[a-z_]+) (:\d+(:\d+)?|\(\d+(,\d+)?\)) : (fatal|catastrophic|internal compiler)? error (c\d+|\#\d+(-d)?)? :",
     ]),
     (UnplacedError, &[
         r"error : (no (instance of|matching function|suitable|viable|operator '|member named|match for)|more than one (instance|operator|conversion))",

@@ -74,8 +74,8 @@ pub(super) fn of_error(known: &Circumstances, first: Error) -> Option<Reading> {
             guess(&[HostCompilerUnsupported, ToolkitIncomplete], error)
                 .summary("A compiler that CMake found cannot build its test program")
                 .fix([
-                    "# Set CC and CXX to a GCC that works and that the toolkit accepts, and CUDACXX to the toolkit's own",
-                    "# bin/nvcc, not a link or an older one in /usr/bin. Then configure it afresh",
+                    "# Set CC and CXX to a GCC that works and that the toolkit accepts, and CUDACXX or CMAKE_CUDA_COMPILER to",
+                    "# the toolkit's own bin/nvcc, not a link or an older one in /usr/bin. Then configure it in a new build folder",
                     "# On Windows, take a Visual Studio (MSVC) that the toolkit accepts, and install the toolkit after it",
                 ]),
         );

@@ -69,11 +69,16 @@ fn of_provider(known: &Circumstances, hit: &Hit, missing: &str, provider: Option
         Some(Provider::Toolkit(package)) => reading(&[ToolkitIncomplete, ToolkitMissing], hit)
             .summary(format!("The toolkit that the build uses lacks {missing}"))
             .fix(remedies::complete_toolkit(package)),
-        Some(Provider::Compiler) => reading(&[BuildToolMissing], hit)
-            .summary(format!("The compiler's own installation lacks {missing}"))
-            .fix(remedies::COMPILER)
-            .fix(remedies::XCODE)
-            .fix(remedies::MSVC),
+        Some(Provider::Compiler) => {
+            reading(&[BuildToolMissing], hit)
+                .summary(format!("The compiler's own installation lacks {missing}"))
+                .fix(remedies::COMPILER)
+                .fix(remedies::XCODE)
+                .fix(hit.text.ends_with("filenotfound").then_some(
+                    "# Apple's Clang may also need MACOSX_DEPLOYMENT_TARGET=10.14, with CC=clang CXX=clang++",
+                ))
+                .fix(remedies::MSVC)
+        }
         Some(Provider::System(debian, conda)) => dependency()
             .fix(system::install(debian, conda))
             .fix([SUBMODULES, "# If it is installed, put its folder on CPATH or LIBRARY_PATH, or in include_dirs"]),
@@ -101,7 +106,7 @@ fn header_in(hit: &Hit) -> Option<&str> {
 /// From a line that is only "path/name.h: No such file or directory".
 fn bare_header_in(hit: &Hit) -> Option<&str> {
     let (before, _) = hit.line.split_once(": No such")?;
-    before.rsplit(' ').next().filter(|header| !header.starts_with('/') && !before.contains(':'))
+    before.rsplit([' ', '\'']).next().filter(|header| !header.starts_with('/') && !before.contains(':'))
 }
 
 fn of_header(known: &Circumstances, hit: &Hit, header: &str) -> Option<Reading> {
@@ -155,7 +160,8 @@ fn of_library(known: &Circumstances, hit: &Hit) -> Option<Reading> {
         Some(Provider::Torch) if name.ends_with("_cuda") => reading(&[TorchCpuOnly], hit),
         _ if name == "cuda" => reading(&[ToolkitIncomplete, DriverNotVisible], hit)
             .summary("The linker finds no libcuda, not even the toolkit's stub")
-            .fix(remedies::LINK_STUB),
+            .fix(remedies::LINK_STUB)
+            .fix(["# In WSL, the driver's own is in /usr/lib/wsl/lib"]),
         provider => of_provider(known, hit, &format!("the library {name}"), provider).fix(hit.text.ends_with("-l").then(|| {
             format!("# If it has a number, as in lib{name}.so.1 or lib{name}3.so, link that name, or make a symlink lib{name}.so to it")
         })),

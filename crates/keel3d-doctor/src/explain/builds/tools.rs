@@ -181,7 +181,8 @@ fn of_no_cuda(known: &Circumstances, hit: &Hit) -> Reading {
 /// Any error of nvcc's own says more, so this ranks below them.
 fn of_cmakes_nvcc(hit: &Hit) -> Reading {
     let reading = reading(&[ToolkitMissing], hit).summary("CMake finds no nvcc that works").fix([
-        "# Put the toolkit's bin on PATH, set CUDA_HOME to the toolkit and CUDACXX to its bin/nvcc, and configure it afresh",
+        "# Put the toolkit's bin on PATH, set CUDA_HOME to the toolkit and CUDACXX or CMAKE_CUDA_COMPILER to its bin/nvcc",
+"# Then configure it in a new build folder, with the GPU in CMAKE_CUDA_ARCHITECTURES if it still asks",
         "# On Windows, do so in the x64 Native Tools prompt, with the toolkit's Visual Studio integration installed",
     ]);
     Reading { rank: Rank::Unexplained, ..reading }

@@ -9,7 +9,7 @@ use crate::finding::Cause::*;
 
 const AS_IT_WAS_WRITTEN: [&str; 2] = [
     "# Update to the project's latest commit or release, with its submodules: git submodule update --init --recursive",
-    "# Or build it with the versions of torch, CUDA and GCC that its README names",
+    "# Or build it with the versions of torch, CUDA and GCC that its README names, in a clean checkout",
 ];
 
 fn failed(known: &Circumstances, hit: &Hit, how: &str) -> Reading {

@@ -38,7 +38,8 @@ pub(super) const KINDS: &[Verdict] = &[
     Verdict {
         wordings: &[
             r"(with|use|least|requires?|enable|flag) '? [-/]std [=:] (c|gnu)\+\+\d\d",
-            r"'(nullptr|constexpr|noexcept|static_assert)' (was not declared|does not name)",
+            r"'(nullptr|constexpr|noexcept|static_assert)' (was not declared|does not name|is not valid here|is undefined)",
+            r"error : (expected (a)? '\(' .{0,80} (if|before ') constexpr|explicit type is missing|'\w+' is not a function or static data member)",
             r"(\#error|static assertion failed) .{0,80} c\+\+ \d\d",
             r"error : [^:]{0,80} (in c\+\+(98|11|14)|is a c\+\+\d\d (extension|feature))",
         ],
@@ -46,7 +47,7 @@ pub(super) const KINDS: &[Verdict] = &[
         summary: "The code needs a later standard of C++ than the build asks for",
         fix: &[
             "# Raise each -std= flag in setup.py or the Makefile to -std=c++17, or to the one that the error names",
-            "# In CMakeLists.txt, set CMAKE_CXX_STANDARD and CMAKE_CUDA_STANDARD to it",
+            "# In CMakeLists.txt, set CMAKE_CXX_STANDARD and CMAKE_CUDA_STANDARD to it. nvcc has C++14 from CUDA 9, and C++17 from 11",
         ],
     },
     Verdict {
@@ -149,7 +150,7 @@ pub(super) const KINDS: &[Verdict] = &[
         wordings: &[
             r"error : (redefinition|redeclaration|conflicting (declaration|types)|invalid redeclaration|ambiguating)",
             r"has already been (defined|declared)",
-            r"error c(2011|2084|2086|2371|2375|2995) :",
+            r"error c(2011|2084|2086|2169|2371|2375|2995) :",
         ],
         cause: BuildFailed,
         summary: "Two definitions have one name, as when a newer library or toolkit has gained what the source defines itself",

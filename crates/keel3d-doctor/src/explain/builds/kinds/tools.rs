@@ -69,7 +69,7 @@ pub(super) const KINDS: &[Verdict] = &[
         fix: &["# Install newer binutils, or an older GCC, and do not mix conda's tools with the system's. Or drop -march=native"],
     },
     Verdict {
-        wordings: &[r"(unrecognized command|unknown argument|unsupported (option|argument)|bad value|unknown (value|target cpu))"],
+        wordings: &[r"(unrecognized command|unknown argument|unsupported (option|argument)|bad value [(']|unknown (value|target cpu))"],
         cause: HostCompilerUnsupported,
         summary: "The compiler does not know a flag, so it is older than the build expects, or of another kind",
         fix: &[
@@ -100,15 +100,6 @@ pub(super) const KINDS: &[Verdict] = &[
         cause: ToolkitIncomplete,
         summary: "The toolkit's integration with Visual Studio is not installed",
         fix: &["# Install the toolkit again, after Visual Studio, or copy its extras/visual_studio_integration/MSBuildExtensions to BuildCustomizations"],
-    },
-    Verdict {
-        wordings: &[r"undefined references? to '[^']+@+\w"],
-        cause: BuildDependencyMissing,
-        summary: "A library that the build links needs another one, or another version of it",
-        fix: &[
-            "# Do not mix conda's libraries with the system's: build with conda deactivated and off PATH, or take all from conda",
-            "# Or link the version of the library that the symbol's ending names",
-        ],
     },
     Verdict {
         wordings: &[r"undefined references? to '(omp_|gomp_|pthread_|dl(open|sym|close)|shm_open|clock_gettime|cblas_|[sd]ge(mm|mv|sv)_|std::(experimental::)?filesystem)"],

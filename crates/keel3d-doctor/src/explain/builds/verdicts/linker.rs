@@ -62,7 +62,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         ],
         cause: BuildDependencyMissing,
         summary: "The build calls one of CUDA's libraries, and does not link it",
-        fix: &["# Add it to `libraries` in setup.py or to target_link_libraries, as cudart, cublas or cuda. If it is there, the toolkit is too old"],
+        fix: &["# Add it to `libraries` in setup.py or to target_link_libraries, as cudart, cublas or cuda. If it is there, the toolkit is too old", "# or the linker finds another than nvcc's: point CUDA_HOME at one"],
     },
     Verdict {
         wordings: &[r"error lnk20(01|19) [^<(]* (at|c10|torch|caffe2)::[\w:]+ \("],
@@ -122,5 +122,14 @@ pub(super) const VERDICTS: &[Verdict] = &[
         cause: BuildToolMissing,
         summary: "The compiler's own installation lacks its linker, assembler or start files",
         fix: &["# Install build-essential, which has binutils and libc6-dev. With conda's compilers, install sysroot_linux-64 and binutils"],
+    },
+    Verdict {
+        wordings: &[r"undefined reference to '(cuda(graph|mallocasync|freeasync|mempool|launchkernelex|getdriverentry)|__cuda(pop|push)callconf|cuda\w+_v2'|cublas(setworkspace|lt)|\w+@+lib(cu|nv))"],
+        cause: CudaVersionMismatch,
+        summary: "The linker finds the libraries of an older toolkit than the code was compiled with",
+        fix: &[
+            "# Set CUDA_HOME and CUDAToolkit_ROOT to nvcc's own toolkit, put its lib64 first on LIBRARY_PATH, and configure it afresh",
+            "# The older one is often the distribution's nvidia-cuda-toolkit, in /usr/lib",
+        ],
     },
 ];

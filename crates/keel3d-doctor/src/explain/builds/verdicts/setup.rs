@@ -154,7 +154,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         ],
         cause: BuildFailed,
         summary: "The build may not write where it installs",
-        fix: &["# Install into an environment of your own, without sudo. If an earlier build ran as root, take back its files with chown"],
+        fix: &["# Install into an environment of your own, without sudo. If an earlier build ran as root, take back its files with chown", "# For the system's Python, pass --user"],
     },
     Verdict {
         wordings: &[r"error : could not create '[^']+\.(so|pyd)' : no such file"],
@@ -383,9 +383,9 @@ pub(super) const VERDICTS: &[Verdict] = &[
         ],
     },
     Verdict {
-        wordings: &[r"can't open file '([^']*/)?setup\.py' : \[errno 2\]"],
+        wordings: &[r"can't open file '([^']*/)?setup\.py' : \[errno 2\]", r"(can't|cannot) open [\w./]*(make|build|compile)\w*\.sh", r"sh : [\w./]*(make|build|compile)\w*\.sh : no such file"],
         cause: BuildDependencyMissing,
-        summary: "There is no setup.py in this folder",
+        summary: "The build's script is not in this folder",
         fix: &["# Change to the folder that holds it. If that is empty, in the checkout: git submodule update --init --recursive"],
     },
     Verdict {

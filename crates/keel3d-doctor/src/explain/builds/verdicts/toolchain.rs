@@ -98,7 +98,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         wordings: &[r"nvcc fatal : unknown option '-?(f[a-z]|w[a-z]|pthread|m(arch|tune|avx|sse))"],
         cause: BuildFailed,
         summary: "The build passes nvcc a flag that is meant for the host's compiler",
-        fix: &["# Put -Xcompiler before that flag, or list it only under 'cxx' in extra_compile_args. Look in CFLAGS too", "# If CMake passed it on from a library, upgrade CMake"],
+        fix: &["# Put -Xcompiler before that flag, or list it only under 'cxx' in extra_compile_args. Look in CFLAGS too", "# If CMake passed it on from a library, upgrade CMake, or delete it from torch's Caffe2Targets.cmake"],
     },
     Verdict {
         wordings: &[r"nvcc fatal : redefinition of argument"],

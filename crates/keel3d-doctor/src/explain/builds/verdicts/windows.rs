@@ -9,13 +9,13 @@ pub(super) const VERDICTS: &[Verdict] = &[
         wordings: &[r"no cuda toolset found"],
         cause: ToolkitIncomplete,
         summary: "The toolkit's integration with Visual Studio is not installed",
-        fix: &["# Install the toolkit again, after Visual Studio. Or, in the x64 Native Tools prompt: set CMAKE_GENERATOR=Ninja"],
+        fix: &["# Copy the toolkit's extras/visual_studio_integration/MSBuildExtensions to Visual Studio's BuildCustomizations folder", "# Or install the toolkit again, after Visual Studio. Or, in the x64 Native Tools prompt: set CMAKE_GENERATOR=Ninja"],
     },
     Verdict {
         wordings: &[r"error : too few arguments for template template parameter 'tuple'"],
         cause: HostCompilerUnsupported,
         summary: "nvcc 11.6 cannot compile pybind11 with MSVC",
-        fix: &["# Take a toolkit of CUDA 11.7 or later, or include <torch/types.h> for <torch/extension.h> in the .cu files"],
+        fix: &["# Take a toolkit of CUDA 11.7 or later, or include <torch/types.h> for <torch/extension.h> in the .cu files", "# If the project has its own pybind11, upgrade that"],
     },
     Verdict {
         wordings: &[
@@ -47,7 +47,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         ],
         cause: BuildFailed,
         summary: "torch cannot decode what the compiler printed, and so hides it",
-        fix: &["# Install Visual Studio's English language pack, and in the prompt: set VSLANG=1033"],
+        fix: &["# Install Visual Studio's English language pack, and in the prompt: set VSLANG=1033", "# Or have that decode() in torch's cpp_extension.py take 'utf-8' or 'gbk', and ignore errors"],
     },
     Verdict {
         wordings: &[r"(error lnk20(01|19)|unresolved external symbol) [^<]+ (data|data_ptr)<long"],
@@ -70,7 +70,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         wordings: &[r"if flag != '-wstrict-prototypes' [\^~]* attributeerror"],
         cause: BuildFailed,
         summary: "setup.py edits a setting that only Unix's Python has",
-        fix: &["# In setup.py, delete the lines that read and set OPT"],
+        fix: &["# In setup.py, delete the lines that read and set OPT, with get_config_vars"],
     },
     Verdict {
         wordings: &[r"could not set up the environment for microsoft visual studio"],
