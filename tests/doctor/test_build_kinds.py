@@ -65,6 +65,8 @@ PROGRAMS = [
     ("build-dependency-missing", "https://", "fatal: No url found for submodule path 'third_party/glm' in .gitmodules"),
     ("build-failed", "chmod", "bash: ./make.sh: Permission denied"),
     ("build-failed", "['ninja', '-v']", "Using envvar MAX_JOBS (1) as the number of workers...\n1.10.2"),
+    ("build-tool-missing", "Install the program", "build.sh: line 21: parallel: command not found"),
+    ("toolkit-missing", "colon", "[1/2] :/usr/local/cuda/bin/nvcc -c a.cu"),
 ]
 # By whose header the error is in, or whose names it holds.
 OWNERS = [
@@ -133,6 +135,11 @@ OWNERS = [
     ),
     ("build-dependency-missing", "OptiX SDK", "a.cu:1:9: fatal error: optix.h: No such file or directory"),
     ("torch-version-mismatch", "libtorch", "a.o: undefined reference to `c10::detail::torchCheckFail(char const*)'"),
+    (
+        "build-failed",
+        "Add its source",
+        "/usr/bin/ld: ../lib/libmap.so: undefined reference to `grid::World::insert(int)'",
+    ),
 ]
 # By the kind of thing that a compiler says.
 CODE = [
@@ -194,6 +201,7 @@ CODE = [
         "-rdc=true",
         "a.cu(7): error: kernel launch from __global__ functions requires separate compilation mode",
     ),
+    ("build-failed", "on purpose", "lib/Solver.h:34:2: error: #error This module has nothing to offer in this mode"),
 ]
 # The same for CMake.
 CMAKE = [
@@ -226,6 +234,7 @@ CMAKE = [
     ),
     ("build-dependency-missing", "git clone", IN_CMAKE + "include could not find requested file: cmake/a.cmake"),
     ("build-dependency-missing", "CMAKE_PREFIX_PATH", IN_CMAKE + "OpenCV > 2.4.3 not found."),
+    ("build-dependency-missing", "libomp-dev", IN_CMAKE + "Could NOT find OpenMP_C (missing: OpenMP_C_FLAGS)"),
 ]
 # The same for linkers, make and the others.
 TOOLS = [
@@ -353,6 +362,36 @@ PYTHON = [
         "plain version",
         IN_SETUP + "CalledProcessError: Command '['git', 'rev-parse', 'HEAD']' returned non-zero exit status 128.",
     ),
+    (
+        "build-failed",
+        "--user",
+        "running install_egg_info\nerror: [Errno 13] Permission denied: '/usr/lib/python3/ops.egg-info'",
+    ),
+    ("build-dependency-missing", "pip install", "Couldn't find index page for 'colorama' (maybe misspelled?)"),
+    (
+        "build-dependency-missing",
+        "Install setuptools",
+        "ERROR: Can not execute `setup.py` since setuptools is not available in the build environment.",
+    ),
+    ("torch-cpu-only", "torch", "OSError: Unknown compute capability. Ensure PyTorch with CUDA support is installed."),
+]
+# Modules with plain names, which only their importers show to be compiled.
+MODULES = [
+    (
+        "extension-not-built",
+        "build_ext --inplace",
+        "File \"/src/ops_warp/functions/f.py\", line 3, in <module>\nModuleNotFoundError: No module named 'Warp'",
+    ),
+    (
+        "extension-not-built",
+        "never built",
+        "File \"/e/site-packages/icp/__init__.py\", line 1, in <module>\nNo module named 'icp.icp'",
+    ),
+    (
+        "extension-not-built",
+        "build_ext --inplace",
+        "File \"/src/utils/render.py\", line 3, in <module>\nImportError: cannot import name 'mesh_cython'",
+    ),
 ]
 # None of these is of a build.
 LOOK_ALIKES = [
@@ -373,8 +412,12 @@ LOOK_ALIKES = [
         "Finished processing dependencies for ops==1.0\nFile \"train.py\", line 3, in <module>\nKeyError: 'boxes'",
     ),
     ("none", "", "ModuleNotFoundError: No module named 'cpp_demangle'"),
+    ("none", "", '"Can not execute `setup.py` since setuptools is not available in "\n"the build environment.")'),
+    ("none", "", "File \"/src/ops/boxes/f.py\", line 3, in <module>\nModuleNotFoundError: No module named 'shapely'"),
+    ("none", "", "train.sh: line 3: parallel: command not found"),
+    ("none", "", "loading data\nerror: [Errno 13] Permission denied: 'a.txt'"),
 ]
-CASES = FORMS + PROGRAMS + OWNERS + CODE + CMAKE + TOOLS + PYTHON + LOOK_ALIKES
+CASES = FORMS + PROGRAMS + OWNERS + CODE + CMAKE + TOOLS + PYTHON + MODULES + LOOK_ALIKES
 
 
 @pytest.mark.parametrize("capture", ["plain", "flattened", "cut at 37", "json"])

@@ -87,6 +87,8 @@ pub(super) fn test(cause: Cause) -> &'static str {
     }
 }
 
+const IN_PLACE: &str = "# If the checkout imports it from its own folder, build it there with setup.py build_ext --inplace, or its make.sh";
+
 /// Whether the fix is to get the extension again.
 pub(super) fn takes_another_build(cause: Cause) -> bool {
     let mismatches =
@@ -154,7 +156,7 @@ pub(super) fn fix(cause: Cause, pip: &Installer, extension: Option<&Extension>) 
         }
         ExtensionNotBuilt => after(
             "# Install its variant with compiled ops, or build it, with CUDA_HOME set: many skip their ops without",
-            rebuild(""),
+            [rebuild(""), lines(if extension.is_none() { &[IN_PLACE] } else { &[] })].concat(),
         ),
         TorchNotImportedFirst => lines(&["# Put `import torch` before the extension's import"]),
         TorchArchMissing => Needs::default().for_gpu(pip),

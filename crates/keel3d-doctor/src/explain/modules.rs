@@ -27,6 +27,18 @@ fn is_binary(path: &str) -> bool {
     path.ends_with(".so") || path.ends_with(".pyd")
 }
 
+/// Whether the importer is the Python half of the module: a wrapper in a checkout's ops, or a package of its name.
+fn is_wrapped(hit: &Hit) -> bool {
+    let (name, Some(frame)) = (hit.word.to_ascii_lowercase(), hit.last_frame()) else { return false };
+    if let Some((package, module)) = name.split_once('.') {
+        return package == module.trim_start_matches('_') && frame.ends_with(&format!("/{package}/__init__.py"));
+    }
+    let stem = name.trim_start_matches('_').split('_').next().unwrap_or_default();
+    let in_ops = ["/ops/", "/ops_", "/extensions/"].iter().find_map(|folder| frame.rsplit_once(folder));
+    let folders = in_ops.and_then(|(_, rest)| rest.rsplit_once('/')).map_or("", |(folders, _)| folders);
+    stem.len() > 2 && !is_installed(frame) && folders.split(['/', '_']).any(|part| part == stem)
+}
+
 fn of_module(known: &Circumstances, hit: &Hit) -> Option<Reading> {
     // "cannot import name 'x' from 'a.b' (/path/a/b/__init__.py)"
     let origin = hit.after.get(hit.word.len()..).and_then(|rest| rest.strip_prefix("'from"));
@@ -50,7 +62,8 @@ fn of_module(known: &Circumstances, hit: &Hit) -> Option<Reading> {
     let is_variable = hit.text.starts_with("nameerror") && !hit.word.starts_with('_');
     let extension = Extension::named(&hit.word).filter(|_| hit.text.starts_with("nomodule"));
     let is_compiled = hit.word.split('.').any(names_compiled_module)
-        || hit.text.starts_with("nomodule") && extensions::is_built_in_place(&hit.word);
+        || hit.text.starts_with("cannotimport") && hit.word.ends_with("_cython")
+        || hit.text.starts_with("nomodule") && (extensions::is_built_in_place(&hit.word) || is_wrapped(hit));
     if is_of_torch || is_variable || extension.is_none() && !is_compiled {
         return None;
     }
@@ -64,7 +77,7 @@ fn of_module(known: &Circumstances, hit: &Hit) -> Option<Reading> {
         .map(|top| format!("/{}/", top.to_ascii_lowercase()));
     let is_own_frame = top.is_none_or(|top| place.is_some_and(|place| place.contains(&top)));
     // A project with its ops in such a folder is run from its checkout, and built there.
-    let is_built_in_place = format!("{parent}.{}", hit.word).contains(".ops.");
+    let is_built_in_place = format!("{parent}.{}", hit.word).contains(".ops.") || hit.word.ends_with("_cython");
     let causes: &[_] = match is_in_checkout && is_own_frame && !is_built_in_place && !known.clues.has(Clue::NeverBuilt)
     {
         true => &[SourceTreeShadowsInstall, ExtensionNotBuilt, PythonAbiMismatch],

@@ -110,6 +110,7 @@ const LIBRARIES: &[(&str, Provider)] = &[
     ("glfw glfw3", System("libglfw3-dev", "glfw")),
     ("glew", System("libglew-dev", "glew")),
     ("python pythonlibs python3", System("python3-dev, of this Python's version", "python")),
+    ("openmp openmp_c openmp_cxx", System("libomp-dev", "llvm-openmp")),
     ("z", System("zlib1g-dev", "zlib")),
     ("aio", System("libaio-dev", "libaio")),
 ];

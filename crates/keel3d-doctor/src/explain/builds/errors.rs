@@ -116,15 +116,20 @@ fn is_raised_in_build(hit: &Hit) -> bool {
         && !hit.before.contains("load_library")
 }
 
+/// Whether setuptools had just named one of its steps.
+fn is_in_step(hit: &Hit) -> bool {
+    let steps = ["runninginstall", "runningbuild", "runningegg_info", "runningdevelop", "runningbdist"];
+    steps.iter().any(|step| hit.just_before(400).contains(step))
+}
+
 /// Python's exceptions have a capital in the same words, and a shader's compiler has MSVC's numbers.
 fn is_compilers(hit: &Hit) -> bool {
     let is_of_program = hit.before.ends_with("warning:")
         || hit.text.starts_with("error:(-")
         || hit.text.contains("traceback")
         || hit.text.contains("file'");
-    !is_of_program
-        && !hit.as_written.starts_with('E')
-        && !(hit.text.starts_with("errorc") && hit.before.ends_with("):"))
+    let is_of_shader = hit.text.starts_with("errorc") && hit.before.ends_with("):");
+    !(is_of_program || is_of_shader || hit.as_written.starts_with('E'))
 }
 
 fn tool_of(hit: &Hit) -> Tool {
@@ -154,6 +159,10 @@ pub(super) fn first(clues: &Clues) -> Option<Error<'_>> {
     let unplaced = printed_by(Sign::UnplacedError, Tool::Compiler).filter(|error| is_compilers(error.hit));
     let lesser = || unplaced.chain(of_tools(Sign::Complaint)).min_by_key(|error| error.hit.at);
     let is_in_build = clues.shows(Sign::Failure) || clues.shows(Sign::InSetup);
-    let is_real = |error: &Error| (is_in_build || is_raised_in_build(error.hit)) && is_own_exception(error.hit);
-    sure.or_else(lesser).or_else(|| printed_by(Sign::Exception, Tool::Python).find(is_real))
+    let is_real = |&Error { hit, .. }: &Error| (is_in_build || is_raised_in_build(hit)) && is_own_exception(hit);
+    let is_caught =
+        |&Error { hit, .. }: &Error| hit.as_written.starts_with("error") && (is_in_build || is_in_step(hit));
+    let raised = printed_by(Sign::Exception, Tool::Python).filter(is_real);
+    let caught = printed_by(Sign::StepError, Tool::Python).filter(is_caught);
+    sure.or_else(lesser).or_else(|| raised.chain(caught).min_by_key(|error| error.hit.at))
 }

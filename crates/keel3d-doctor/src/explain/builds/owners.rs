@@ -102,7 +102,10 @@ pub(super) fn of_reference(error: Error) -> Option<Reading> {
     let names = error.names();
     let hit = error.hit;
     let user = hit.just_before(80).trim_end_matches(|c: char| c.is_ascii_digit() || ".:".contains(c));
-    if user.ends_with(".so") && !names.first().is_some_and(|name| matches!(owners::of_name(name), Some(Owner::Torch))) {
+    let owner = names.first().and_then(|name| owners::of_name(name));
+    // A library that the project has just built is named by a relative path, and lacks a function of its own.
+    let is_own = owner.is_none() && hit.line.split(' ').any(|word| word.starts_with("../") && word.ends_with(".so:"));
+    if user.ends_with(".so") && !is_own && !matches!(owner, Some(Owner::Torch)) {
         return Some(between_libraries(hit));
     }
     Some(match owners::of_name(names.first()?.trim_start_matches("vtablefor").trim_start_matches("typeinfofor"))? {

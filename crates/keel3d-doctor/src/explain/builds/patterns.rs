@@ -68,6 +68,8 @@ pub(in crate::explain) enum Sign {
     /// A tool's line that often only leads up to an error or follows one, and so counts where there is no other.
     Complaint,
     Exception,
+    /// One that setuptools caught, and prints without a traceback.
+    StepError,
     Failure,
     InSetup,
     /// The torch in use is one that the installer fetched for the build.
@@ -241,7 +243,7 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
     (NoArchs, &[
         r"in _get_cuda_arch_flags",
         r"arch_list\[-1\] \+=",
-        r"unknown compute capability \. specify the target",
+        r"unknown compute capability \. (specify the target|ensure pytorch with cuda)",
         r"tiny-cuda-nn/cmakelists\.txt : \d+ \(list\) : list get given empty list",
     ]),
     (OutOfMemory, &[
@@ -265,6 +267,7 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
     (Killed, &[r"killed"]),
     (NoCommonProgram, &[
         r"(python[\d.]*|pip3?|git|sh|unzip|wget|curl|patch|conda|sudo|rm|export) '? (: (command)? not found|is not recognized as)",
+        r"\.sh : (line)? \d+ : [\w.+-]+ : (command)? not found",
         r"env : '? python[\d.]* '? : no such file",
         r"make(\[\d+\])? : (python[\d.]*|git|unzip|wget) : no such file",
     ]),
@@ -339,6 +342,8 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
         r"[a-z](error|exception) : ",
         r"assertionerror :?",
         r"wait_seconds\) [\^~]* keyboardinterrupt",
+    ]),
+    (StepError, &[
         r"error : (\[errno|\[winerror|package directory|can't copy|invalid command|[\w.-]+ is installed but|option --[\w-]+ not recognized)",
     ]),
     (Failure, &[

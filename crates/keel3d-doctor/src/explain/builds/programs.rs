@@ -8,6 +8,11 @@ use crate::finding::Cause::*;
 
 /// Every script runs these programs, so they count only in one that builds.
 fn of_common_program(clues: &Clues, hit: &Hit) -> Option<Reading> {
+    let compilers_and_tools = ["nvcc", "gcc", "g++", "c++", "cmake", "ninja"];
+    // These have readings of their own.
+    if compilers_and_tools.iter().any(|name| hit.text.contains(name)) {
+        return None;
+    }
     let nearby = format!("{}{}{}", hit.just_before(200), hit.text, hit.just_after(200));
     let scripts = [
         "make.sh",

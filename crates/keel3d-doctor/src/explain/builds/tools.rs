@@ -219,6 +219,7 @@ fn of_sign(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
         Sign::NoWorkingNvcc => of_cmakes_nvcc(hit),
         Sign::NoMsvc => lacks("MSVC's cl.exe").fix(remedies::MSVC),
         Sign::OldSetuptoolsWanted => of_setuptools(known, hit),
+        Sign::NoArchs if hit.text.ends_with("withcuda") => reading(&[TorchCpuOnly, DriverNotVisible], hit),
         Sign::NoArchs if hit.text.starts_with("unknown") || hit.text.starts_with("tiny") => {
             reading(&[ArchListEmpty, DriverNotVisible], hit)
                 .fix(["# Name the GPU that it will run on, as in: export TCNN_CUDA_ARCHITECTURES=86"])

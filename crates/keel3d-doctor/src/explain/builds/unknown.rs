@@ -23,6 +23,9 @@ fn edit_for(error: Error) -> &'static str {
     let message = error.message();
     let says = |words: &[&str]| words.iter().any(|words| message.contains(words));
     match () {
+        _ if says(&["#error"]) => {
+            "# The source stops the build on purpose. Meet the condition of the #if above that line, or remove the -D that trips it"
+        }
         _ if says(&[
             "isundefined",
             "notdeclared",

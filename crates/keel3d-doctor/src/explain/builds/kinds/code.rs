@@ -154,7 +154,10 @@ pub(super) const KINDS: &[Verdict] = &[
         ],
         cause: BuildFailed,
         summary: "Two definitions have one name, as when a newer library or toolkit has gained what the source defines itself",
-        fix: &["# Delete or rename the source's own definition, or put it under an #if for the old releases. Or take the project's latest commit"],
+        fix: &[
+            "# Delete or rename the source's own definition, or put it under an #if for the old releases. Or take the project's latest commit",
+            "# If both are the project's, edit the declaration to match the definition",
+        ],
     },
     Verdict {
         wordings: &[r"error : [^|]{0,120} is ambiguous", r"error c(2666|2668|2872) :"],

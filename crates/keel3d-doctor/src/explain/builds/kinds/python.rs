@@ -70,7 +70,7 @@ pub(super) const KINDS: &[Verdict] = &[
         wordings: &[
             r"module '(configparser|collections|inspect|platform|importlib|pkgutil|ast|sys|time)' has no attribute",
             r"cannot import name '\w+' from '(collections|typing|functools|importlib[\w.]*)'",
-            r"(error|exception) : .{0,40} python (version)? [<>=]* \d",
+            r"(error|exception) : [^/]{0,40} python (version)? [<>=]* \d",
             r"keyerror : '__version__'",
         ],
         cause: PythonAbiMismatch,

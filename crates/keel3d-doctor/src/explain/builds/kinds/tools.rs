@@ -69,7 +69,7 @@ pub(super) const KINDS: &[Verdict] = &[
         fix: &["# Install newer binutils, or an older GCC, and do not mix conda's tools with the system's. Or drop -march=native"],
     },
     Verdict {
-        wordings: &[r"(unrecognized command|unknown argument|unsupported (option|argument)|bad value [(']|unknown (value|target cpu))"],
+        wordings: &[r"(unrecognized command|unknown argument|unsupported (option|argument)|bad value \(?'?[\w-]+'?\)? for|unknown (value|target cpu))"],
         cause: HostCompilerUnsupported,
         summary: "The compiler does not know a flag, so it is older than the build expects, or of another kind",
         fix: &[

@@ -349,10 +349,21 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Set TORCH_EXTENSIONS_DIR to a folder of your own"],
     },
     Verdict {
-        wordings: &[r"distutilserror : could not find suitable distribution for"],
+        wordings: &[
+            r"error : could not find suitable distribution for",
+            r"couldn't find index page for '[\w.-]+' \(maybe misspelled",
+            r"no local packages or (working)? download links found for",
+        ],
         cause: BuildDependencyMissing,
         summary: "setuptools cannot fetch a package that setup.py requires",
         fix: &["# Run pip install for the package that the error names first, and pass --no-build-isolation"],
+    },
+    Verdict {
+        // pip also shows the code that prints this, where quotation marks part the last words.
+        wordings: &[r"can not execute 'setup\.py' since setuptools (is not available|failed to import) in the build"],
+        cause: BuildDependencyMissing,
+        summary: "pip cannot import setuptools to run setup.py",
+        fix: &["# Install setuptools and wheel again in this environment, and repeat the install with --no-build-isolation"],
     },
     Verdict {
         wordings: &[r"(environment variable max_jobs=n\)|as the number of workers \.\.\.) 1\.\d+\.\d"],

@@ -52,7 +52,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
             r"-i [\w./-]*cuda[\d.-]* : /include",
             r"-i /[\w./-]*cuda[\d.-]* : /[\w./:-]*cuda",
             r"-i : /[\w./:-]*cuda[\d.-]*/include",
-            r"(command|execute|directory :|sh : (line)? (\d+ :)?|-i|-isystem) '? (/[\w./-]*)? : (/[\w./:-]*)?/(bin/nvcc|cuda[\d.-]*/include)",
+            r"(command|execute|directory :|\[\d+/\d+\]|sh : (line)? (\d+ :)?|-i|-isystem) '? (/[\w./-]*)? : (/[\w./:-]*)?/(bin/nvcc|cuda[\d.-]*/include)",
         ],
         cause: ToolkitMissing,
         summary: "CUDA_HOME has a colon in it, as if it were a list",

@@ -116,7 +116,10 @@ pub(super) const VERDICTS: &[Verdict] = &[
         wordings: &[r"compiled_autograd\.h \(\d+\) : error c2872", r"error c2872 : 'std' :"],
         cause: HostCompilerUnsupported,
         summary: "A header of torch's does not compile under nvcc with MSVC",
-        fix: &["# Pass nvcc -DUSE_CUDA, or include <torch/types.h> for <torch/extension.h> in the .cu files, or take another torch"],
+        fix: &[
+            "# Pass nvcc -DUSE_CUDA, or include <torch/types.h> for <torch/extension.h> in the .cu files, or take another torch",
+            "# If the error is in compiled_autograd.h, it also builds once you comment out the branch for std::string there",
+        ],
     },
     Verdict {
         wordings: &[
