@@ -41,6 +41,7 @@ FORMS = [
         "ERROR: Could not find a version that satisfies the requirement pytorch3d (from versions: none)",
     ),
     ("extension-not-built", "", "ModuleNotFoundError: No module named 'cpp_wrappers.neighbors.radius'"),
+    ("build-failed", "does not hold", 'Setting up TensorFlow plugin "bias.cu": Preprocessing... Compiling... Failed!'),
 ]
 # What the shell says of a build's programs and scripts.
 PROGRAMS = [
@@ -140,6 +141,11 @@ OWNERS = [
         "Add its source",
         "/usr/bin/ld: ../lib/libmap.so: undefined reference to `grid::World::insert(int)'",
     ),
+    (
+        "host-compiler-unsupported",
+        "torch's own headers",
+        "/e/torch/utils/ffi/../../lib/include/THC/a.h:24:5: error: unknown type name 'half'",
+    ),
 ]
 # By the kind of thing that a compiler says.
 CODE = [
@@ -235,6 +241,7 @@ CMAKE = [
     ("build-dependency-missing", "git clone", IN_CMAKE + "include could not find requested file: cmake/a.cmake"),
     ("build-dependency-missing", "CMAKE_PREFIX_PATH", IN_CMAKE + "OpenCV > 2.4.3 not found."),
     ("build-dependency-missing", "libomp-dev", IN_CMAKE + "Could NOT find OpenMP_C (missing: OpenMP_C_FLAGS)"),
+    ("build-dependency-missing", "libegl", IN_CMAKE + "Could NOT find OpenGL (missing: EGL)"),
 ]
 # The same for linkers, make and the others.
 TOOLS = [
@@ -374,6 +381,7 @@ PYTHON = [
         "ERROR: Can not execute `setup.py` since setuptools is not available in the build environment.",
     ),
     ("torch-cpu-only", "torch", "OSError: Unknown compute capability. Ensure PyTorch with CUDA support is installed."),
+    ("build-tool-missing", "cannot start", "running build\nerror: [Errno 2] No such file or directory"),
 ]
 # Modules with plain names, which only their importers show to be compiled.
 MODULES = [
@@ -392,6 +400,7 @@ MODULES = [
         "build_ext --inplace",
         "File \"/src/utils/render.py\", line 3, in <module>\nImportError: cannot import name 'mesh_cython'",
     ),
+    ("extension-not-built", "SoftRas", "ModuleNotFoundError: No module named 'soft_renderer.cuda.load_textures'"),
 ]
 # None of these is of a build.
 LOOK_ALIKES = [
@@ -416,6 +425,7 @@ LOOK_ALIKES = [
     ("none", "", "File \"/src/ops/boxes/f.py\", line 3, in <module>\nModuleNotFoundError: No module named 'shapely'"),
     ("none", "", "train.sh: line 3: parallel: command not found"),
     ("none", "", "loading data\nerror: [Errno 13] Permission denied: 'a.txt'"),
+    ("none", "", "ModuleNotFoundError: No module named 'numba.cuda.simulator'"),
 ]
 CASES = FORMS + PROGRAMS + OWNERS + CODE + CMAKE + TOOLS + PYTHON + MODULES + LOOK_ALIKES
 

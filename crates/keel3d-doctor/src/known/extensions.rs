@@ -88,7 +88,11 @@ pub(crate) fn is_built_in_place(module: &str) -> bool {
     let folders = ["csrc", "libkdtree", "libmcubes", "libmesh", "libmise", "libsimplify", "libvoxelize"];
     let is_of_sources = |part: &str| folders.contains(&part) || part.starts_with("cpp_") && part != "cpp_extension";
     let (parents, _) = module.rsplit_once('.').unwrap_or_default();
-    parents.split('.').any(is_of_sources) || ["_backends", "_cython", "pu_nms"].iter().any(|end| module.ends_with(end))
+    // Libraries such as numba have a `cuda` of plain Python.
+    let is_in_cuda = parents.ends_with(".cuda") && Extension::of_module(module).is_some_and(|it| !it.has_wheels);
+    is_in_cuda
+        || parents.split('.').any(is_of_sources)
+        || ["_backends", "_cython", "pu_nms"].iter().any(|end| module.ends_with(end))
 }
 
 /// The extension that code usually imports under a name.

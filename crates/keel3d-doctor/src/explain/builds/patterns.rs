@@ -299,7 +299,7 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
         r"'[\w:]+' (was not declared in this scope|is not a member of '|in namespace '[\w:]+' does not name|does not name a type|has no member named '|has not been declared)",
     ]),
     (InStandardLibrary, &[r"include/c\+\+/\d[\w./]+ (:\d+(:\d+)?|\(\d+\)) : (internal compiler)? error :"]),
-    (InTorch, &[r"torch/(lib/)?include/[\w./+-]+ (:\d+(:\d+)?|\(\d+(,\d+)?\)) : error (c\d+)? :"]),
+    (InTorch, &[r"torch/(utils/ffi/\.\./\.\./)?(lib/)?include/[\w./+-]+ (:\d+(:\d+)?|\(\d+(,\d+)?\)) : error (c\d+)? :"]),
     (InSystem, &[
         r"(lib/gcc/[\w./-]+/include/\w+|(usr|sysroot)/include/([\w-]+-gnu/)?((bits|sys|linux|asm)/[\w-]+|std\w+|math|string|wchar|unistd|features|pthread|time))\.h (:\d+(:\d+)?|\(\d+\)) : error :",
     ]),
@@ -359,7 +359,7 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
         r"configuring incomplete, errors occurred",
         r"cmake generate step failed",
         r"command '\['(ninja|cmake)', [^\]]*\]' returned non-zero",
-        r"setting up pytorch plugin '\w+' \.\.\. failed",
+        r"setting up (pytorch|tensorflow) plugin '[\w.]+' :? ((preprocessing|compiling) \.\.\.){0,2} \.* failed",
         // "collect2:" is taken for a host's prefix.
         r"error : ld returned \d+ exit status",
         r"make(\[\d+\])? : \*\*\* \[([^\]]+(\.(o|so|a)|\.dir/all)\] error \d|([\w/.]+:\d+:)?all\] error 2)",

@@ -197,6 +197,7 @@ fn of_cmake_package(known: &Circumstances, hit: &Hit) -> Option<Reading> {
                 ],
             )
         }
+        "opengl" if hit.just_after(80).contains("egl") => of_provider(known, hit, "EGL", headers::of_library("egl")),
         name => of_provider(known, hit, name, headers::of_library(name))
             .fix(["# CMake finds a package by CMAKE_PREFIX_PATH, or by a variable of its own, such as OpenCV_DIR"]),
     })

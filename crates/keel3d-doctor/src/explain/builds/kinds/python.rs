@@ -15,7 +15,12 @@ pub(super) const KINDS: &[Verdict] = &[
         ],
     },
     Verdict {
-        wordings: &[r"\[winerror 2\]", r"(subprocess\.py|check_call|check_output|popen) .* no such file or directory"],
+        wordings: &[
+            r"\[winerror 2\]",
+            r"(subprocess\.py|check_call|check_output|popen) .* no such file or directory",
+            // Python 2 names a file that it cannot open, but not a program.
+            r"error : \[errno 2\] no such file or directory ([^:]|$)",
+        ],
         cause: BuildToolMissing,
         summary: "The build cannot start a program, such as cmake, ninja or cl.exe",
         fix: &["# Install the program that the traceback runs, and put it on PATH. On Windows, build in Visual Studio's x64 Native Tools prompt"],
