@@ -73,7 +73,8 @@ fn build() -> Result<()> {
     println!("cargo::rerun-if-changed=src");
     let units = units::all()?;
     let mut modules = Vec::new();
-    if env::var_os("CARGO_FEATURE_CUDA").is_some() {
+    // Clippy would wait minutes for text that it does not read.
+    if env::var_os("CARGO_FEATURE_CUDA").is_some() && !cfg!(clippy) {
         let compiler = nvrtc::Compiler::find()?;
         modules = units.par_iter().map(|unit| embed(&compiler, unit, &out)).collect::<Result<_>>()?;
     }

@@ -12,7 +12,7 @@ use crate::{Error, Result};
 static MODULES: &[Module] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
 
 /// Damaged text comes out cut short, which the driver refuses.
-#[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "only embedded modules call it"))]
+#[cfg_attr(any(clippy, not(feature = "cuda")), expect(dead_code, reason = "only embedded modules call it"))]
 fn inflated(deflated: &[u8]) -> Vec<u8> {
     let mut text = Vec::new();
     let _ = flate2::bufread::DeflateDecoder::new(deflated).read_to_end(&mut text);
