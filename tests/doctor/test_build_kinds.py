@@ -27,6 +27,13 @@ FORMS = [
         "ERROR: Failed to build installable wheels for some pyproject.toml based projects",
     ),
     ("build-failed", "signature", "Undefined symbols for architecture arm64:"),
+    ("toolkit-incomplete", "cuda-nvtx-dev", "make: *** No rule to make target '/opt/cuda/lib64/libnvToolsExt.so'"),
+    ("build-failed", "setup() once", "ERROR: More than one .egg-info directory found in /tmp/pip-egg-info"),
+    (
+        "dependency-version-mismatch",
+        "conda-forge",
+        "PackagesNotFoundError: The following packages are not available from current channels:\n\n  - pytorch3d",
+    ),
     ("toolkit-incomplete", "libcusolver-dev", "cusolverDn.h: No such file or directory"),
     ("toolkit-incomplete", "cuda-cudart-dev", "cannot find -lcudart"),
     ("build-dependency-missing", "libgl1-mesa-dev", "Could NOT find OpenGL (missing: OPENGL_opengl_LIBRARY)"),
@@ -405,6 +412,7 @@ MODULES = [
 # None of these is of a build.
 LOOK_ALIKES = [
     ("none", "", "train.py: error: expected one argument"),
+    ("none", "", "PackagesNotFoundError: The following packages are not available from current channels:\n - pandas"),
     ("none", "", "train.sh: line 3: python: command not found"),
     ("none", "", "Loading extension module ops...\nKilled"),
     ("none", "", "epoch 3\nKilled"),
@@ -423,6 +431,7 @@ LOOK_ALIKES = [
     ("none", "", "ModuleNotFoundError: No module named 'cpp_demangle'"),
     ("none", "", '"Can not execute `setup.py` since setuptools is not available in "\n"the build environment.")'),
     ("none", "", "File \"/src/ops/boxes/f.py\", line 3, in <module>\nModuleNotFoundError: No module named 'shapely'"),
+    ("none", "", "PackagesNotFoundError: The following packages are not available from current channels:\n - pandas"),
     ("none", "", "train.sh: line 3: parallel: command not found"),
     ("none", "", "loading data\nerror: [Errno 13] Permission denied: 'a.txt'"),
     ("none", "", "ModuleNotFoundError: No module named 'numba.cuda.simulator'"),

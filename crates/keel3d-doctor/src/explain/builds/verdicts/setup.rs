@@ -68,6 +68,18 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &[],
     },
     Verdict {
+        wordings: &[r"more than one \.egg-info directory found"],
+        cause: BuildFailed,
+        summary: "setup.py describes several packages, and pip takes only one",
+        fix: &["# Run python setup.py install, or split it so that each setup.py calls setup() once"],
+    },
+    Verdict {
+        wordings: &[r"(unsatisfiable|packagesnotfound)error : .{0,300} (pytorch3d|pytorch-(scatter|sparse|cluster)|minkowskiengine|mmcv)"],
+        cause: DependencyVersionMismatch,
+        summary: "conda has no build of the extension for this Python, torch and CUDA",
+        fix: &["# Take the Python and torch that one of its builds names, or look in conda-forge. Or build it from source, with pip"],
+    },
+    Verdict {
         wordings: &[r"no such option : --(install|global|build)-option"],
         cause: BuildFailed,
         summary: "This pip no longer passes options to setup.py",

@@ -122,7 +122,11 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Delete the flag that the error names from setup.py or CMakeLists.txt"],
     },
     Verdict {
-        wordings: &[r"failed to find nvtoolsext", r"cuda::nvtoolsext but the target was not found"],
+        wordings: &[
+            r"failed to find nvtoolsext",
+            r"cuda::nvtoolsext but the target was not found",
+            r"no rule to make target '[^']*libnvtoolsext\.so",
+        ],
         cause: ToolkitIncomplete,
         summary: "torch's CMake files want nvToolsExt, which toolkits from CUDA 12 lack",
         fix: &["# Install cuda-nvtx-dev, or on Windows Nsight NVTX from CUDA 11.8's installer. Or take a newer torch"],
