@@ -72,21 +72,12 @@ def test_the_doctors_trial_kernel_assembles(ptxas, tmp_path):
 def test_assembles(ptxas, tmp_path, name, tier, ptx):
     (tmp_path / "module.ptx").write_bytes(ptx)
 
-    arches = served_by(name, tier)
-
     def assemble(arch):
-        # Optimising is over half of the time, and once is enough.
-        command = [
-            ptxas,
-            f"-arch=sm_{arch}",
-            "-O3" if arch == arches[0] else "-O0",
-            "module.ptx",
-            "-o",
-            f"{arch}.cubin",
-        ]
+        # Optimising is over half of the time, and only Hopper's check below needs it.
+        command = [ptxas, f"-arch=sm_{arch}", "-O3" if tier == 90 else "-O0", "module.ptx", "-o", f"{arch}.cubin"]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, f"sm_{arch}: {done.stderr}"
         assert "serialized" not in done.stdout + done.stderr, "Hopper's products would no longer run in the background"
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        assert list(pool.map(assemble, arches))
+        assert list(pool.map(assemble, served_by(name, tier)))

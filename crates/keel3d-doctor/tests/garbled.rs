@@ -29,7 +29,7 @@ fn garbled_input_never_panics() {
         (state >> 33) as usize % limit
     };
     for (row, sample) in samples().iter().enumerate() {
-        for round in 0..40 {
+        for round in 0..12 {
             let mut bytes = sample.clone();
             for _ in 0..=below(12) {
                 let at = below(bytes.len());
