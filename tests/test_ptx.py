@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 from keel3d import _core
 
-ARCHES = [60, 61, 70, 75, 80, 86, 89, 90, 100, 120]
+# One of each generation, but for Ada, which takes what Ampere does.
+ARCHES = [60, 70, 75, 80, 90, 120]
 MODULES = _core.embedded_ptx()
 TIERS = {}
 for _name, _tier, _ in MODULES:
