@@ -5,8 +5,7 @@
 mod cpu;
 mod gpu;
 
-use super::Slots;
-use super::stack::{Numbering, Stack, Stacked, squared_radius};
+use super::stack::{Numbering, Stack, Stacked, check_slots, squared_radius};
 use crate::runtime::gpu::Param;
 use crate::{Array, Context, Result};
 
@@ -17,24 +16,25 @@ const SCATTERED: usize = 8;
 /// A search through the index is repeated for each warp of slots.
 const MOST_SLOTS_BY_INDEX: usize = 256;
 
-/// Squared radii, and what rows count from.
+/// Squared radii, and what each centre gets.
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct Ball {
     inner: f32,
     limit: f32,
+    width: u32,
     numbering: Numbering,
 }
 
 impl Param for Ball {}
 
 /// Whether trying every pair could take longer than a sort does, if that takes as long as `pairs`.
-fn may_index(points: &Stack, centres: &Stack, width: usize, pairs: usize) -> bool {
+fn may_index(points: &Stack, centres: &Stack, ball: Ball, pairs: usize) -> bool {
     let largest = points.samples.largest();
-    largest > 4096 && width <= MOST_SLOTS_BY_INDEX && centres.samples.total() * largest > pairs
+    largest > 4096 && ball.width as usize <= MOST_SLOTS_BY_INDEX && centres.samples.total() * largest > pairs
 }
 
-/// The first points nearer than `radius`.
+/// `[centres, count]` int32: the first points nearer than `radius`. The very first fills spare slots; with none, -1 does.
 ///
 /// Points nearer than `inner_radius` are passed over, but for any at the centre itself.
 pub fn ball_query(
@@ -42,21 +42,16 @@ pub fn ball_query(
     points: Stacked,
     centres: Stacked,
     [inner_radius, radius]: [f32; 2],
-    slots: Slots,
+    count: usize,
     numbering: Numbering,
 ) -> Result<Array> {
     let points = Stack::points(context, points)?;
     let centres = points.centres(context, centres)?;
     let (inner, limit) = (squared_radius("inner_radius", inner_radius)?, squared_radius("radius", radius)?);
-    slots.check(context, centres.samples.total(), &[points.rows, centres.rows])?;
-    let ball = Ball { inner, limit, numbering };
+    check_slots("count", count)?;
+    let ball = Ball { inner, limit, width: count as u32, numbering };
     match context.gpu() {
-        Some(queue) => {
-            slots.on_gpu(queue, centres.samples.total(), |slots| gpu::ball_query(queue, &points, &centres, ball, slots))
-        }
-        None => {
-            let rows = cpu::ball_query(context, &points, &centres, ball, slots.count)?;
-            slots.filled_from(rows)
-        }
+        Some(queue) => gpu::ball_query(queue, &points, &centres, ball),
+        None => cpu::ball_query(context, &points, &centres, ball),
     }
 }

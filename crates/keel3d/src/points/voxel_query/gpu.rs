@@ -1,7 +1,6 @@
 use super::VoxelQuery;
-use crate::Result;
-use crate::points::slots::SlotsView;
-use crate::runtime::gpu::{Param, Ptr, Queue, kernels};
+use crate::runtime::gpu::{Param, Ptr, Queue, kernels, room};
+use crate::{Array, DType, Result};
 
 kernels! {
     "points/voxel_query":
@@ -14,7 +13,8 @@ kernels! {
         grid: Ptr<i32>,
         window: Window,
         limit: f32,
-        slots: SlotsView,
+        width: u32,
+        out: Ptr<i32>,
         faults: Ptr<u64>,
     );
 }
@@ -28,10 +28,12 @@ struct Window {
 
 impl Param for Window {}
 
-pub(super) fn voxel_query(queue: &Queue, query: &VoxelQuery, limit: f32, slots: SlotsView) -> Result<()> {
+pub fn voxel_query(queue: &Queue, query: &VoxelQuery, limit: f32, count: usize) -> Result<Array> {
     let rows = query.centres.shape()[0];
+    let out = queue.empty(DType::I32, &[rows, count])?;
+    let faults = queue.scratch(room(2).zeroed())?;
     // SAFETY: the kernel clips each window to the grid, and checks each sample and row before it uses them.
-    let faults = queue.report(|faults| unsafe {
+    unsafe {
         kernel::voxel_query(
             queue.warps(rows),
             queue.contiguous(query.points)?.ptr(),
@@ -42,13 +44,14 @@ pub(super) fn voxel_query(queue: &Queue, query: &VoxelQuery, limit: f32, slots: 
             queue.contiguous(query.grid)?.ptr(),
             Window { shape: [0, 1, 2, 3].map(|axis| query.grid.shape()[axis] as u32), reach: query.reach },
             limit,
-            slots,
-            faults,
+            count as u32,
+            out.ptr(),
+            faults.ptr(),
         )
-    })?;
-    match faults.wait()? {
+    }?;
+    match queue.read_faults(&faults)? {
         [Some(sample), _] => Err(query.no_such_sample(sample)),
         [_, Some(row)] => Err(query.no_such_row(row)),
-        _ => Ok(()),
+        _ => Ok(out),
     }
 }
