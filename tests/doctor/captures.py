@@ -5,6 +5,8 @@ import json
 import random
 import textwrap
 
+from lab import first_cause, text_of
+
 
 def each_line(change):
     return lambda log: "\n".join(change(line) for line in log.split("\n"))
@@ -38,3 +40,14 @@ CAPTURES = {
     "utf-16 without a mark": lambda log: log.encode("utf-16-be"),
     "after noise": lambda log: "iteration 8: loss 0.35\n" * 55_180 + log,
 }
+
+
+def misread(explain, cases, capture):
+    """Of `(cause, words, log)` cases, those whose log, so captured, is given another first cause."""
+    told = [(cause, first_cause(explain(CAPTURES[capture](log))), log) for cause, _, log in cases]
+    return [case for case in told if case[0] != case[1]]
+
+
+def without_their_words(explain, cases):
+    """The logs whose first finding lacks their case's words."""
+    return [log for _, words, log in cases if words not in "".join(map(text_of, explain(log)[:1]))]

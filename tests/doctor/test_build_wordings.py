@@ -1,8 +1,8 @@
 """`keel3d explain` on kinds of error that no compiler here prints. The messages are the tools', the rest made up."""
 
 import pytest
-from captures import CAPTURES
-from lab import first_cause, text_of
+from captures import misread, without_their_words
+from lab import text_of
 
 IN_SETUP = 'File "/src/ops/setup.py", line 9, in <module>\n'
 FAILED = "\nerror: command 'gcc' failed with exit status 1"
@@ -455,12 +455,11 @@ CASES = [(cause, words, log) for cause, cases in KINDS.items() for words, log in
 
 @pytest.mark.parametrize("capture", ["plain", "flattened", "cut at 37", "json"])
 def test_the_first_cause(explain, capture):
-    told = [(cause, first_cause(explain(CAPTURES[capture](log))), log) for cause, _, log in CASES]
-    assert [case for case in told if case[0] != case[1]] == []
+    assert misread(explain, CASES, capture) == []
 
 
 def test_the_fix_fits(explain):
-    assert [log for _, words, log in CASES if words not in "".join(map(text_of, explain(log)[:1]))] == []
+    assert without_their_words(explain, CASES) == []
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from captures import CAPTURES
+from captures import CAPTURES, misread, without_their_words
 from lab import INHERITED, first_cause, pip, text_of, write
 
 REPORTS = [json.loads(line) for line in Path(__file__).with_name("build_reports.jsonl").read_text().splitlines()]
@@ -259,15 +259,13 @@ def test_the_fix_has_what_worked(explain):
     for report in REPORTS:
         fix = "\n".join(line for finding in explain(report["log"])[:1] for line in finding["fix"])
         assert any(word in fix for word in report["fix_words"]) or report["cause"] == "none", (report["id"], fix)
-    for _, words, log in OTHERS:
-        assert words in "".join(map(text_of, explain(log)[:1])), log
+    assert without_their_words(explain, OTHERS) == []
 
 
 @pytest.mark.parametrize("capture", CAPTURES)
 def test_the_first_cause(explain, capture):
-    logs = [(report["cause"], report["log"]) for report in REPORTS] + [(cause, log) for cause, _, log in OTHERS]
-    told = [(cause, first_cause(explain(CAPTURES[capture](log))), log) for cause, log in logs]
-    assert [case for case in told if case[0] != case[1]] == []
+    cases = [(report["cause"], "", report["log"]) for report in REPORTS] + OTHERS
+    assert misread(explain, cases, capture) == []
 
 
 def test_the_first_error_leads(explain):
