@@ -1,6 +1,6 @@
 //! Searches in point clouds.
 
-use keel3d::points::{self, Groups, Listed, Neighbourhood, Numbering, Reduce, VoxelQuery};
+use keel3d::points::{self, Groups, Listed, Neighbourhood, Numbering, Reduce, Slots, VoxelQuery};
 use keel3d::{Array, Context, Error};
 use pyo3::prelude::*;
 
@@ -34,8 +34,10 @@ fn run_with<T: Send>(
 }
 
 #[pyfunction]
-pub fn read_counts(counts: Arg) -> PyResult<Vec<i32>> {
-    run("counts", counts, |context, counts| points::read_counts(context, &counts))
+pub fn read_counts(lists: Vec<Bound<PyAny>>) -> PyResult<Vec<Vec<i32>>> {
+    let Some((first, rest)) = lists.split_first() else { return Ok(Vec::new()) };
+    let rest = rest.iter().map(|counts| view("counts", counts)).collect::<PyResult<Vec<_>>>()?;
+    run("counts", first, |context, first| points::read_counts(context, &[vec![first], rest].concat()))
 }
 
 #[pyfunction]
@@ -62,9 +64,11 @@ pub fn ball_query(
     radii: [f32; 2],
     count: usize,
     in_sample: bool,
+    out: Option<Arg>,
 ) -> PyResult<Object> {
+    let mut out = out.map(|out| target("out", out)).transpose()?;
     let rows = run_with(&points, "centres", &centres, |context, points, centres| {
-        points::ball_query(context, points, centres, radii, count, numbering(in_sample))
+        points::ball_query(context, points, centres, radii, Slots { count, out: out.as_mut() }, numbering(in_sample))
     })?;
     Ok(object(py, &rows))
 }
@@ -131,13 +135,16 @@ pub fn voxel_query(
     grid: Arg,
     reach: [u32; 3],
     radius: f32,
-    count: usize,
+    slots: (usize, Option<Bound<PyAny>>),
 ) -> PyResult<Object> {
+    let (count, out) = slots;
+    let mut out = out.map(|out| target("out", &out)).transpose()?;
     let centres = &view("centres", centres)?;
     let cells = &view("cells", cells)?;
     let grid = &view("grid", grid)?;
     let rows = run("points", points, |context, points| {
-        points::voxel_query(context, &VoxelQuery { points: &points, centres, cells, grid, reach }, radius, count)
+        let query = VoxelQuery { points: &points, centres, cells, grid, reach };
+        points::voxel_query(context, &query, radius, Slots { count, out: out.as_mut() })
     })?;
     Ok(object(points.py(), &rows))
 }

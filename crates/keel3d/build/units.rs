@@ -57,5 +57,7 @@ pub fn all() -> Result<Vec<Unit>> {
         let unit = |(name, tier, defines)| Unit { name, tier, source: source.clone(), defines };
         units.extend(modules.into_iter().map(unit));
     }
+    // A launch finds its module by bisection.
+    units.sort_by(|a, b| (&a.name, a.tier).cmp(&(&b.name, b.tier)));
     Ok(units)
 }

@@ -28,7 +28,8 @@ def check_memory(argument: str, tensor: Any) -> None:
             reach = sum((size - 1) * step for size, step in zip(tensor.shape, tensor.stride()))
     except RuntimeError:
         raise TypeError(f"{argument}: expected a dense tensor, got one that is sparse, nested or wrapped") from None
-    if storage.device.type == "meta":
+    # To ask for a device's type takes several times as long.
+    if storage.device == sys.modules["torch"].device("meta"):
         raise ValueError(f"{argument}: expected a tensor that holds values, got a meta or fake one")
     if tensor.storage_offset() + reach >= elements and tensor.numel():
         raise ValueError(f"{argument}: expected a tensor that holds values, got one whose storage was freed")

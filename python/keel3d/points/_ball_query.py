@@ -14,7 +14,12 @@ from ._layout import Stack, is_batched, new_ints, stacked, stacked_like
     records=[Stack],
 )
 def ball_query_in_stack(points: Stack, centres: Stack, inner: float, radius: float, count: int, in_sample: bool) -> Any:
-    return _core.ball_query(points, centres, (inner, radius), count, in_sample)
+    return _core.ball_query(points, centres, (inner, radius), count, in_sample, None)
+
+
+def ball_query_into(points: Stack, centres: Stack, radius: float, count: int, out: Any) -> None:
+    """As PointNet++ wants it: -1 marks only the first slot of an empty ball. The caller must be `untraceable`."""
+    _core.ball_query(points, centres, (0.0, radius), count, True, out)
 
 
 def ball_query(

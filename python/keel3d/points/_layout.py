@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any, NamedTuple, Sequence
 
 from .. import _core
@@ -25,7 +26,7 @@ def read_counts(argument: str, counts: Any) -> Sequence[int]:
         return integers(argument, counts)
     # The usual kind takes the core half of torch's time, and the GPU is idle meanwhile. Errors are worded below.
     try:
-        return _core.read_counts(counts)
+        return _core.read_counts((counts,))[0]
     except (TypeError, ValueError):
         check_memory(argument, counts)
     values = counts.tolist()
@@ -33,6 +34,14 @@ def read_counts(argument: str, counts: Any) -> Sequence[int]:
         got = f"{counts.dtype} of shape {list(counts.shape)}"
         raise TypeError(f"{argument}: expected a sequence of integers, got {got}")
     return values
+
+
+def read_each_counts(**lists: Any) -> Sequence[Sequence[int]]:
+    """`read_counts` of several, with one wait for all that are of the usual kind."""
+    if all(map(is_tensor, lists.values())):
+        with contextlib.suppress(TypeError, ValueError):
+            return _core.read_counts(tuple(lists.values()))
+    return [read_counts(argument, counts) for argument, counts in lists.items()]
 
 
 _read_counts_outside_graphs = untraceable(read_counts)

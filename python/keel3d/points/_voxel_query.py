@@ -17,7 +17,14 @@ from ._layout import new_ints
 def _voxel_query(
     points: Any, centres: Any, cells: Any, grid: Any, reach: Sequence[int], radius: float, count: int
 ) -> Any:
-    return _core.voxel_query(points, centres, cells, grid, reach, radius, count)
+    return _core.voxel_query(points, centres, cells, grid, reach, radius, (count, None))
+
+
+def voxel_query_into(
+    points: Any, centres: Any, cells: Any, grid: Any, reach: Sequence[int], radius: float, count: int, out: Any
+) -> None:
+    """As `ball_query_into`, and only where nothing traces."""
+    _core.voxel_query(points, centres, cells, grid, reach, radius, (count, out))
 
 
 def voxel_query(points: Any, centres: Any, cells: Any, grid: Any, reach: Sizes, radius: float, count: int) -> Any:

@@ -8,14 +8,16 @@ use crate::{Array, Context, DType, Error, Result};
 /// Rows, and how many of them each sample has.
 pub type Stacked<'a> = (&'a Array, &'a [i64]);
 
-/// Brings int32 counts to the host, where the searches are planned.
-pub fn read_counts(context: &Context, counts: &Array) -> Result<Vec<i32>> {
-    context.check("counts", counts, &[DType::I32], [Any("samples")])?;
+/// Brings lists of int32 counts to the host, where the searches are planned.
+pub fn read_counts(context: &Context, lists: &[Array]) -> Result<Vec<Vec<i32>>> {
+    for counts in lists {
+        context.check("counts", counts, &[DType::I32], [Any("samples")])?;
+    }
     let Some(queue) = context.gpu() else {
-        return Ok(counts.to_host()?.into_owned());
+        return lists.iter().map(|counts| Ok(counts.to_host()?.into_owned())).collect();
     };
     queue.refuse_capture("the size of each sample")?;
-    queue.download_array(counts)
+    queue.download_arrays(lists)
 }
 
 /// What the rows in a result count from.

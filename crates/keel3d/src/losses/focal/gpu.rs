@@ -53,8 +53,8 @@ pub(super) fn focal_loss(
         return write();
     }
     // SAFETY: each thread reads one target.
-    let fault = queue.receive(|fault| unsafe { kernel::check_targets(queue.threads(targets.len()), terms, fault) })?;
+    let fault = queue.report(|fault| unsafe { kernel::check_targets(queue.threads(targets.len()), terms, fault) })?;
     write()?;
-    let [row, ..] = fault.map_or(Ok([0; 4]), |fault| fault.wait())?;
-    row.checked_sub(1).map_or(Ok(()), |row| Err(allowed.refuse(row as usize)))
+    let [row] = fault.wait()?;
+    row.map_or(Ok(()), |row| Err(allowed.refuse(row as usize)))
 }

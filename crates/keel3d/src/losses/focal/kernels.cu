@@ -19,9 +19,10 @@ DEVICE bool is_allowed(const Terms& terms, i64 target) {
     return target >= terms.least_target && target <= terms.most_target;
 }
 
-// Apart from the loss, so that the host need not wait for that. `fault` gets any bad row, plus one.
+// Apart from the loss, so that the host need not wait for that. `fault` gets any bad row.
 KERNEL check_targets(const Terms terms, u64* fault) {
-    if (thread_index() < terms.rows && !is_allowed(terms, terms.targets[thread_index()])) *fault = thread_index() + 1;
+    const u64 row = thread_index();
+    if (row < terms.rows && !is_allowed(terms, terms.targets[row])) report(fault, 0, row);
 }
 
 // A thread takes a logit.

@@ -41,8 +41,14 @@ impl Search for Lowest {
 }
 
 /// Rows count from the sample's first. A ball that the first points do not fill has few in all, which the tree finds.
-fn by_index(ball: Ball, points: &[Point], tree: &Tree, centre: &Point) -> impl Iterator<Item = usize> + use<> {
-    let (width, least) = (ball.width as usize, (points.len() * ball.width as usize).isqrt().min(points.len()));
+fn by_index(
+    ball: Ball,
+    width: usize,
+    points: &[Point],
+    tree: &Tree,
+    centre: &Point,
+) -> impl Iterator<Item = usize> + use<> {
+    let least = (points.len() * width).isqrt().min(points.len());
     let first: Vec<_> =
         (0..least).filter(|&row| ball.holds(distance_squared(&points[row], centre))).take(width).collect();
     let mut rest = Lowest { ball, least: least as u32, wanted: width - first.len(), rows: BinaryHeap::new() };
@@ -50,9 +56,15 @@ fn by_index(ball: Ball, points: &[Point], tree: &Tree, centre: &Point) -> impl I
     first.into_iter().chain(rest.rows.into_sorted_vec().into_iter().map(|row| row as usize))
 }
 
-pub(super) fn ball_query(context: &Context, points: &Stack, centres: &Stack, ball: Ball) -> Result<Array> {
+pub(super) fn ball_query(
+    context: &Context,
+    points: &Stack,
+    centres: &Stack,
+    ball: Ball,
+    width: usize,
+) -> Result<Array> {
     let (cloud, positions) = (Cloud::new(points.rows)?, centres.rows.to_host()?);
-    let (positions, largest, width) = (positions.as_chunks().0, points.samples.largest(), ball.width as usize);
+    let (positions, largest) = (positions.as_chunks().0, points.samples.largest());
     let rows_of = |centre| points.samples.rows(centres.samples.sample_of(centre));
     let is_near = |probe: &usize| {
         let centre = probe * positions.len() / PROBES;
@@ -61,12 +73,12 @@ pub(super) fn ball_query(context: &Context, points: &Stack, centres: &Stack, bal
         cloud.candidates(row..rows.end.min(row + 1), positions[centre], |least| least < ball.limit).next().is_some()
     };
     let sort = CENTRES_IN_A_SORT * points.samples.total();
-    if may_index(points, centres, ball, sort) && (0..PROBES).filter(is_near).count() > PROBES / SCATTERED {
+    if may_index(points, centres, width, sort) && (0..PROBES).filter(is_near).count() > PROBES / SCATTERED {
         let trees = Tree::of_samples(context.workers(), cloud.points(), &points.samples)?;
         return first_hits(context, positions, largest, width, |centre, from| {
             let (rows, tree) = (rows_of(centre), &trees[centres.samples.sample_of(centre)]);
             let first_row = rows.start - ball.numbering.origin(rows.start);
-            by_index(ball, &cloud.points()[rows], tree, &from).map(move |row| first_row + row)
+            by_index(ball, width, &cloud.points()[rows], tree, &from).map(move |row| first_row + row)
         });
     }
     first_hits(context, positions, largest, width, |centre, from| {

@@ -1,10 +1,11 @@
 use super::{Ball, PROBES, may_index};
+use crate::Result;
 use crate::points::cloud::gpu::{Cloud, CloudView};
 use crate::points::index::gpu::{Index, IndexView};
 use crate::points::samples::SamplesView;
+use crate::points::slots::SlotsView;
 use crate::points::stack::Stack;
 use crate::runtime::gpu::{Param, Ptr, Queue, kernels, room};
-use crate::{Array, DType, Result};
 
 kernels! {
     "points/ball_query":
@@ -22,36 +23,31 @@ struct Query<'a> {
     centres: Ptr<'a, f32>,
     of_centres: SamplesView<'a>,
     ball: Ball,
-    out: Ptr<'a, i32>,
+    slots: SlotsView<'a>,
 }
 
 impl Param for Query<'_> {}
 
-pub(super) fn ball_query(queue: &Queue, points: &Stack, centres: &Stack, ball: Ball) -> Result<Array> {
+pub(super) fn ball_query(queue: &Queue, points: &Stack, centres: &Stack, ball: Ball, slots: SlotsView) -> Result<()> {
     let rows = centres.samples.total();
-    let out = queue.empty(DType::I32, &[rows, ball.width as usize])?;
     let (given, positions) = (queue.contiguous(points.rows)?, queue.contiguous(centres.rows)?);
     let cloud = Cloud::of_packed(queue, given.clone(), points.samples.on_gpu(queue)?)?;
     let of_centres = centres.samples.on_gpu(queue)?;
-    let query = Query { centres: positions.ptr(), of_centres: of_centres.view(), ball, out: out.ptr() };
+    let query = Query { centres: positions.ptr(), of_centres: of_centres.view(), ball, slots };
     let sort = PAIRS_IN_A_SORT * queue.card.multiprocessors;
-    // SAFETY: both sides have the same samples, whose rows exist, and each warp writes one row of `out`.
+    // SAFETY: both sides have the same samples, whose rows exist, and each warp writes one centre's slots.
     unsafe {
-        if !may_index(points, centres, ball, sort) || queue.stream.is_capturing()? {
-            kernel::ball_query(queue.warps(rows), cloud.view(), query, Ptr::NULL)?;
-            return Ok(out);
+        if !may_index(points, centres, slots.width as usize, sort) || queue.stream.is_capturing()? {
+            return kernel::ball_query(queue.warps(rows), cloud.view(), query, Ptr::NULL);
         }
         let (is_scattered, probes) = (queue.scratch(room(1))?, queue.blocks(1, PROBES as u32));
-        let answer =
-            queue.receive(|host| kernel::probe_order(probes, cloud.view(), query, is_scattered.ptr(), host))?;
+        let answer = queue.report(|host| kernel::probe_order(probes, cloud.view(), query, is_scattered.ptr(), host))?;
         // The plain search does not wait for the host to learn the answer, and stops at once if it is not wanted.
         kernel::ball_query(queue.warps(rows), cloud.view(), query, is_scattered.ptr())?;
-        if let Some(answer) = answer
-            && answer.wait()?[0] != 0
-        {
+        if let [Some(_)] = answer.wait()? {
             let index = Index::new(queue, &given, &points.samples)?;
             kernel::ball_query_by_index(queue.warps(rows), index.view(), given.ptr(), query)?;
         }
     }
-    Ok(out)
+    Ok(())
 }

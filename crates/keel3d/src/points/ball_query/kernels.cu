@@ -12,9 +12,8 @@ struct Query {
     const Point* centres;
     Samples of_centres;
     float inner, limit;
-    u32 width;
     Numbering numbering;
-    int* out;
+    Slots slots;
 
     DEVICE bool holds(float distance) const { return distance < limit && (distance >= inner || distance == 0); }
 };
@@ -26,7 +25,9 @@ KERNEL_OF(PROBES) probe_order(const Cloud cloud, const Query query, u64* is_scat
     const u32 row = rows.begin + u64(rows.end - rows.begin) * share / PROBES;
     const int near = __syncthreads_count(row < rows.end &&
                                          cloud.runs[row / WARP].distance_squared(query.centres[centre]) < query.limit);
-    if (threadIdx.x == 0) *is_scattered = *for_host = near > PROBES / SCATTERED;
+    if (threadIdx.x > 0) return;
+    *is_scattered = near > PROBES / SCATTERED;
+    if (near > PROBES / SCATTERED) report(for_host, 0, near);
 }
 
 KERNEL ball_query(const Cloud cloud, const Query query, const u64* is_scattered) {
@@ -34,7 +35,7 @@ KERNEL ball_query(const Cloud cloud, const Query query, const u64* is_scattered)
     if (centre >= query.of_centres.total || (is_scattered && *is_scattered)) return;
     const Range rows = cloud.samples.rows(query.of_centres.sample_of(centre));
     const Point from = query.centres[centre];
-    Hits hits{query.out + centre * query.width, query.width};
+    Hits hits(query.slots, centre);
     cloud.for_each_near(rows, from, query.limit, [&](u32 row, bool exists, Point point) {
         return hits.add(exists && query.holds(distance_squared(point, from)), row - origin_of(rows, query.numbering));
     });
@@ -48,14 +49,14 @@ KERNEL ball_query_by_index(const Index index, const Point* points, const Query q
     const Range rows = index.samples.rows(query.of_centres.sample_of(centre));
     const Point from = query.centres[centre];
     const u32 origin = origin_of(rows, query.numbering);
-    Hits hits{query.out + centre * query.width, query.width};
-    u32 least = min(rows.end, rows.begin + u32(sqrtf(float(rows.end - rows.begin) * query.width)));
-    bool goes_on = query.width > 0;
+    Hits hits(query.slots, centre);
+    u32 least = min(rows.end, rows.begin + u32(sqrtf(float(rows.end - rows.begin) * hits.width)));
+    bool goes_on = hits.width > 0;
     for (u32 row = rows.begin + lane_index(); goes_on && row - lane_index() < least; row += WARP) {
         goes_on = hits.add(row < least && query.holds(distance_squared(points[row], from)), row - origin);
     }
     while (goes_on) {
-        Lowest<u32> lowest{least, min(query.width - hits.found, WARP), NO_ROW, NO_ROW};
+        Lowest<u32> lowest{least, min(hits.width - hits.found, WARP), NO_ROW, NO_ROW};
         index.for_each_near(rows, from, query.limit, [&](u32 place, bool exists, Point point) {
             lowest.add(exists && query.holds(distance_squared(point, from)) ? row_at(index.order, place) : NO_ROW);
             return true;

@@ -5,7 +5,8 @@
 mod cpu;
 mod gpu;
 
-use super::stack::{Numbering, Stack, Stacked, check_slots, squared_radius};
+use super::Slots;
+use super::stack::{Numbering, Stack, Stacked, squared_radius};
 use crate::runtime::gpu::Param;
 use crate::{Array, Context, Result};
 
@@ -16,25 +17,24 @@ const SCATTERED: usize = 8;
 /// A search through the index is repeated for each warp of slots.
 const MOST_SLOTS_BY_INDEX: usize = 256;
 
-/// Squared radii, and what each centre gets.
+/// Squared radii, and what rows count from.
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct Ball {
     inner: f32,
     limit: f32,
-    width: u32,
     numbering: Numbering,
 }
 
 impl Param for Ball {}
 
 /// Whether trying every pair could take longer than a sort does, if that takes as long as `pairs`.
-fn may_index(points: &Stack, centres: &Stack, ball: Ball, pairs: usize) -> bool {
+fn may_index(points: &Stack, centres: &Stack, width: usize, pairs: usize) -> bool {
     let largest = points.samples.largest();
-    largest > 4096 && ball.width as usize <= MOST_SLOTS_BY_INDEX && centres.samples.total() * largest > pairs
+    largest > 4096 && width <= MOST_SLOTS_BY_INDEX && centres.samples.total() * largest > pairs
 }
 
-/// `[centres, count]` int32: the first points nearer than `radius`. The very first fills spare slots; with none, -1 does.
+/// The first points nearer than `radius`.
 ///
 /// Points nearer than `inner_radius` are passed over, but for any at the centre itself.
 pub fn ball_query(
@@ -42,16 +42,21 @@ pub fn ball_query(
     points: Stacked,
     centres: Stacked,
     [inner_radius, radius]: [f32; 2],
-    count: usize,
+    slots: Slots,
     numbering: Numbering,
 ) -> Result<Array> {
     let points = Stack::points(context, points)?;
     let centres = points.centres(context, centres)?;
     let (inner, limit) = (squared_radius("inner_radius", inner_radius)?, squared_radius("radius", radius)?);
-    check_slots("count", count)?;
-    let ball = Ball { inner, limit, width: count as u32, numbering };
+    slots.check(context, centres.samples.total(), &[points.rows, centres.rows])?;
+    let ball = Ball { inner, limit, numbering };
     match context.gpu() {
-        Some(queue) => gpu::ball_query(queue, &points, &centres, ball),
-        None => cpu::ball_query(context, &points, &centres, ball),
+        Some(queue) => {
+            slots.on_gpu(queue, centres.samples.total(), |slots| gpu::ball_query(queue, &points, &centres, ball, slots))
+        }
+        None => {
+            let rows = cpu::ball_query(context, &points, &centres, ball, slots.count)?;
+            slots.filled_from(rows)
+        }
     }
 }

@@ -1,6 +1,6 @@
 use super::Groups;
 use crate::points::samples::SamplesView;
-use crate::runtime::gpu::{Ptr, Queue, kernels, room};
+use crate::runtime::gpu::{Ptr, Queue, kernels};
 use crate::{Array, Result};
 
 kernels! {
@@ -27,9 +27,8 @@ pub(super) fn move_groups(
     goes_back: bool,
 ) -> Result<()> {
     let rows = queue.contiguous(groups.groups.rows)?;
-    let fault = queue.scratch(room(1).zeroed())?;
     // SAFETY: the kernel checks each row against its sample, and each thread has one slot of `grouped`.
-    unsafe {
+    let fault = queue.report(|fault| unsafe {
         kernel::move_groups(
             queue.threads(rows.len()),
             rows.ptr(),
@@ -40,9 +39,9 @@ pub(super) fn move_groups(
             goes_back.into(),
             features.ptr(),
             grouped.ptr(),
-            fault.ptr(),
+            fault,
         )
-    }?;
-    let [row] = queue.read_faults(&fault)?;
+    })?;
+    let [row] = fault.wait()?;
     row.map_or(Ok(()), |row| Err(Groups::no_such_row(row)))
 }

@@ -3,7 +3,7 @@
 // Tiers: 60
 #include "points/cloud/cloud.cuh"
 
-// `fault` gets a row that does not exist, with 2^32 added so that 0 means none.
+// `fault` gets a row that does not exist.
 KERNEL move_groups(const u32* rows, Samples of_groups, u32 slots, Samples of_features, u32 channels, u32 goes_back,
                    float* __restrict__ features, float* __restrict__ grouped, u64* fault) {
     __shared__ float tiles[BLOCK / WARP][WARP][WARP + 1];
@@ -17,7 +17,7 @@ KERNEL move_groups(const u32* rows, Samples of_groups, u32 slots, Samples of_fea
         if (local < own.end - own.begin) {
             row = own.begin + local;
         } else {
-            note_fault(fault, local);
+            report(fault, 0, local);
         }
     }
     for (u32 first = 0; first < channels; first += WARP) {

@@ -112,16 +112,12 @@ pub(super) fn scatter(
         |order| unsafe { reduce_sorted(queue, &features, [order, starts.ptr()], sizes, reduce, wants_winners) };
     if is_sorted {
         // SAFETY: both have a start for each group, and the end.
-        let find = |fault: Ptr<u64>| unsafe {
+        let fault = queue.report(|fault| unsafe {
             kernel::check_starts(queue.threads(starts.len()), rows, given.ptr(), starts.ptr(), fault)
-        };
-        let fault = queue.receive(find)?;
-        if fault.is_none() {
-            find(Ptr::NULL)?;
-        }
+        })?;
         let reduced = reduce_in(Ptr::NULL)?;
-        let [place, ..] = fault.map_or(Ok([0; 4]), |fault| fault.wait())?;
-        place.checked_sub(1).map_or(Ok(reduced), |place| Err(sizes.out_of_order(place as usize)))
+        let [place] = fault.wait()?;
+        place.map_or(Ok(reduced), |place| Err(sizes.out_of_order(place as usize)))
     } else {
         // The sort frees these before the output is made.
         let pairs = Pairs::new(queue, len)?;

@@ -63,12 +63,12 @@ KERNEL find_group_starts(const Rows rows, const u32* order, u32* starts) {
     starts[group] = partition_point(rows.count, [&](u32 place) { return rows.group_of(order[place]) < group; });
 }
 
-// `fault` is on the host, or null.
+// `fault` gets the place of any start that is out of order.
 KERNEL check_starts(const Rows rows, const i64* given, u32* starts, u64* fault) {
     const u64 group = thread_index();
     if (group > rows.group_count) return;
     const i64 start = given[group];
-    if (fault && (start < (group ? given[group - 1] : 0) || start > rows.count)) *fault = group + 1;
+    if (start < (group ? given[group - 1] : 0) || start > rows.count) report(fault, 0, group);
     starts[group] = min(u64(start), u64(rows.count));
 }
 

@@ -1,6 +1,7 @@
 use super::VoxelQuery;
-use crate::runtime::gpu::{Param, Ptr, Queue, kernels, room};
-use crate::{Array, DType, Result};
+use crate::Result;
+use crate::points::slots::SlotsView;
+use crate::runtime::gpu::{Param, Ptr, Queue, kernels};
 
 kernels! {
     "points/voxel_query":
@@ -13,8 +14,7 @@ kernels! {
         grid: Ptr<i32>,
         window: Window,
         limit: f32,
-        width: u32,
-        out: Ptr<i32>,
+        slots: SlotsView,
         faults: Ptr<u64>,
     );
 }
@@ -28,12 +28,10 @@ struct Window {
 
 impl Param for Window {}
 
-pub fn voxel_query(queue: &Queue, query: &VoxelQuery, limit: f32, count: usize) -> Result<Array> {
+pub(super) fn voxel_query(queue: &Queue, query: &VoxelQuery, limit: f32, slots: SlotsView) -> Result<()> {
     let rows = query.centres.shape()[0];
-    let out = queue.empty(DType::I32, &[rows, count])?;
-    let faults = queue.scratch(room(2).zeroed())?;
     // SAFETY: the kernel clips each window to the grid, and checks each sample and row before it uses them.
-    unsafe {
+    let faults = queue.report(|faults| unsafe {
         kernel::voxel_query(
             queue.warps(rows),
             queue.contiguous(query.points)?.ptr(),
@@ -44,14 +42,13 @@ pub fn voxel_query(queue: &Queue, query: &VoxelQuery, limit: f32, count: usize) 
             queue.contiguous(query.grid)?.ptr(),
             Window { shape: [0, 1, 2, 3].map(|axis| query.grid.shape()[axis] as u32), reach: query.reach },
             limit,
-            count as u32,
-            out.ptr(),
-            faults.ptr(),
+            slots,
+            faults,
         )
-    }?;
-    match queue.read_faults(&faults)? {
+    })?;
+    match faults.wait()? {
         [Some(sample), _] => Err(query.no_such_sample(sample)),
         [_, Some(row)] => Err(query.no_such_row(row)),
-        _ => Ok(out),
+        _ => Ok(()),
     }
 }

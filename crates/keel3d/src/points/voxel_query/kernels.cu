@@ -8,9 +8,9 @@ struct Window {
     u32 shape[4], reach[3];
 };
 
-// `faults` gets a sample and a row that do not exist, with 2^32 added so that 0 means none.
+// `faults` gets a sample and a row that do not exist.
 KERNEL voxel_query(const Point* points, u32 point_count, const Point* centres, const int* cells, u32 centre_count,
-                   const int* grid, Window window, float limit, u32 width, int* out, u64* faults) {
+                   const int* grid, Window window, float limit, Slots slots, u64* faults) {
     const u64 centre = thread_index() / WARP;
     if (centre >= centre_count) return;
     const u32 sample = cells[4 * centre];
@@ -22,10 +22,10 @@ KERNEL voxel_query(const Point* points, u32 point_count, const Point* centres, c
         size[axis] = max(min(at + window.reach[axis] + 1, i64(window.shape[1 + axis])) - low, 0ll);
     }
     const bool has_sample = sample < window.shape[0];
-    if (!has_sample) note_fault(&faults[0], sample);
+    if (!has_sample) report(faults, 0, sample);
     const u64 volume = has_sample ? u64(size[0]) * size[1] * size[2] : 0;
     const Point from = centres[centre];
-    Hits hits{out + centre * width, width};
+    Hits hits(slots, centre);
     for (u64 first = 0; first < volume; first += WARP) {
         int row = -1;
         if (first + lane_index() < volume) {
@@ -34,7 +34,7 @@ KERNEL voxel_query(const Point* points, u32 point_count, const Point* centres, c
             const u64 plane = u64(sample) * window.shape[1] + begin[0] + z;
             row = grid[(plane * window.shape[2] + begin[1] + y) * window.shape[3] + begin[2] + x];
         }
-        if (row >= int(point_count)) note_fault(&faults[1], row);
+        if (row >= int(point_count)) report(faults, 1, row);
         if (!hits.add(u32(row) < point_count && distance_squared(points[row], from) <= limit, row)) break;
     }
     hits.fill_spare_slots();

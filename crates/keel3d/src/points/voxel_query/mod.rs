@@ -3,7 +3,8 @@
 mod cpu;
 mod gpu;
 
-use super::stack::{check_float_rows, check_slots, squared_radius};
+use super::Slots;
+use super::stack::{check_float_rows, squared_radius};
 use crate::runtime::context::Size::{Any, Is};
 use crate::{Array, Context, DType, Error, Result};
 
@@ -32,16 +33,19 @@ impl VoxelQuery<'_> {
 }
 
 /// As [`super::ball_query`], in the order of the cells, and taking points at exactly `radius` too.
-pub fn voxel_query(context: &Context, query: &VoxelQuery, radius: f32, count: usize) -> Result<Array> {
+pub fn voxel_query(context: &Context, query: &VoxelQuery, radius: f32, slots: Slots) -> Result<Array> {
     check_float_rows(context, "points", query.points, 3)?;
     let centres = check_float_rows(context, "centres", query.centres, 3)?;
     context.check("cells", query.cells, &[DType::I32], [Is(centres), Is(4)])?;
     context.check("grid", query.grid, &[DType::I32], ["batch", "z", "y", "x"].map(Any))?;
-    check_slots("count", count)?;
+    slots.check(context, centres, &[query.points, query.centres, query.cells, query.grid])?;
     // A point at infinity is within no radius.
     let limit = squared_radius("radius", radius)?.min(f32::MAX);
     match context.gpu() {
-        Some(queue) => gpu::voxel_query(queue, query, limit, count),
-        None => cpu::voxel_query(context, query, limit, count),
+        Some(queue) => slots.on_gpu(queue, centres, |slots| gpu::voxel_query(queue, query, limit, slots)),
+        None => {
+            let rows = cpu::voxel_query(context, query, limit, slots.count)?;
+            slots.filled_from(rows)
+        }
     }
 }

@@ -28,6 +28,11 @@ DEVICE bool is_finite(float value) { return fabsf(value) < infinity(); }
 // For `Queue::read_faults`.
 DEVICE void note_fault(u64* fault, u32 value) { atomicMax(fault, 1ull << 32 | value); }
 
+// For `Queue::report`. The host's memory has no atomics, so of several values in one place any may stay.
+DEVICE void report(u64* for_host, int place, u32 value) {
+    if (for_host) for_host[place] = 1ull << 32 | value;
+}
+
 // Gives every lane the same result.
 template <typename T, typename Combine>
 DEVICE T warp_reduce(T value, Combine combine) {

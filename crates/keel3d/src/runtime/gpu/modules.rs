@@ -8,6 +8,7 @@ use keel3d_cuda::{Gpu, Module};
 use super::Card;
 use crate::{Error, Result};
 
+/// In the order of their names and tiers.
 static MODULES: &[Module] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
 
 /// Damaged text comes out cut short, which the driver refuses.
@@ -51,6 +52,6 @@ pub fn launched_kernels(ordinal: usize) -> Result<Vec<(&'static str, u32, &'stat
 
 /// The highest build of a module that a GPU of `tier` may run.
 pub(super) fn module(name: &str, tier: u32) -> Result<&'static Module> {
-    let usable = MODULES.iter().filter(|module| module.tier <= tier && module.name == name);
-    usable.max_by_key(|module| module.tier).ok_or(Error::NoKernels)
+    let up_to = MODULES.partition_point(|module| (module.name, module.tier) <= (name, tier));
+    MODULES[..up_to].last().filter(|module| module.name == name).ok_or(Error::NoKernels)
 }

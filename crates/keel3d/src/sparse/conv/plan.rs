@@ -1,7 +1,7 @@
 //! Chooses how to run a GEMM. The limits are where each way began to pay on an H100. They depend on nothing but sizes
 //! and the device, so that results repeat.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use super::order::MAX_ORDERED_TAPS;
 use super::variants::{self, Gemm, Operand, PORTABLE_COLUMNS, Tile, Variant};
@@ -15,6 +15,8 @@ use crate::{Array, DType};
 const STEP_BYTES: usize = 128;
 /// With fewer, a tile has nearly every tap in any order.
 const LEAST_ORDERED_ROWS: usize = 8192;
+/// Channels that fill three tiles of 32, and leave much of two tiles of 64 empty.
+const MUCH_PADDED: RangeInclusive<usize> = 65..=96;
 /// The partial sums of the weights' gradient, for each multiprocessor.
 const SCRATCH_VALUES_APIECE: usize = 1 << 17;
 
@@ -79,7 +81,7 @@ impl Tiling {
         let (usual, wider) = usual_and_wider(variants(), channels);
         let usual = Self::new(card, usual, rows, channels, steps);
         // Plain multiplies cost nearly the same for each column of a narrower tile, so padding or too few blocks lose more.
-        let is_wasteful = (65..=96).contains(&channels) || usual.parts == 1 && usual.tiles < 2 * card.multiprocessors;
+        let is_wasteful = MUCH_PADDED.contains(&channels) || usual.parts == 1 && usual.tiles < 2 * card.multiprocessors;
         if is_wasteful && !usual.variant.tensor_cores {
             return Self::new(card, usual_and_wider(variants(), channels.min(32)).0, rows, channels, steps);
         }
@@ -128,8 +130,10 @@ pub struct WeightGradPlan {
 
 impl WeightGradPlan {
     pub fn new(card: &Card, table: &Table, dtype: DType, out_channels: usize, in_channels: usize) -> Self {
-        let variants = usable(card, Gemm::WeightGrad, dtype, Precision::Full);
-        let (usual, wider) = usual_and_wider(variants, out_channels.min(in_channels));
+        let variants = || usable(card, Gemm::WeightGrad, dtype, Precision::Full);
+        let (usual, wider) = usual_and_wider(variants(), out_channels.min(in_channels));
+        let is_wasteful = [out_channels, in_channels].iter().all(|channels| MUCH_PADDED.contains(channels));
+        let usual = if is_wasteful && !usual.tensor_cores { usual_and_wider(variants(), 32).0 } else { usual };
         let is_large = table.rows() >= 2048 && usual.tile.rows == PORTABLE_COLUMNS;
         let variant =
             wider.filter(|wider| is_large && in_channels.is_multiple_of(wider.tile.columns as usize)).unwrap_or(usual);

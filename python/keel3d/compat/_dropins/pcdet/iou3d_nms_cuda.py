@@ -17,6 +17,8 @@ from keel3d.compat._dropins._arguments import (
     write,
 )
 
+_CPU = torch.device("cpu")
+
 
 def _write_pairwise(a: Tensor, b: Tensor, as_iou: bool, out: Tensor) -> None:
     # A copy of the result would take as long as computing it.
@@ -59,7 +61,7 @@ paired_boxes_overlap_bev_gpu = boxes_aligned_overlap_bev_gpu
 def nms_gpu(boxes: Tensor, keep: Tensor, thresh: float) -> int:
     """The boxes are best first. `keep` is on the CPU even where they are not, and is int32 in some forks."""
     kept = nms(boxes, None, thresh)
-    check_output("keep", keep, boxes.shape[:1], keep if keep.device.type == "cpu" else boxes, torch.int64, torch.int32)
+    check_output("keep", keep, boxes.shape[:1], keep if keep.device == _CPU else boxes, torch.int64, torch.int32)
     count: int = kept.shape[0]
     keep[:count].copy_(kept)
     return count

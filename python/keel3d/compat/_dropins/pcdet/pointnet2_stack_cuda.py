@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from keel3d._runtime.arguments import LARGEST_SIZE, number, within
+from keel3d._runtime.tracing import is_watched
 from keel3d.compat._dropins._arguments import (
     check_device,
     check_floats,
@@ -31,37 +32,32 @@ from keel3d.points import farthest_points, voxel_query
 from keel3d.points._internal import (
     Stack,
     add_groups_back,
-    ball_query_in_stack,
+    ball_query_into,
     check_range,
     gather_groups,
-    read_counts,
+    read_each_counts,
     three_nearest_in_stack,
+    voxel_query_into,
 )
 
 # Its name up to OpenPCDet 0.5.0.
 furthest_point_sampling_wrapper = farthest_point_sampling_wrapper
 
 
-def _write_neighbours(idx: Tensor, rows: Tensor) -> None:
-    """A centre with none gets -1 in its first slot alone, and the zeros that callers start with in the rest."""
-    if width := rows.shape[1]:
-        rows.narrow(1, 1, width - 1).clamp_min_(0)
-    write("idx", idx, rows)
-
-
-@extension(points="xyz", counts="cnt", centres="new_xyz", centre_counts="new_cnt")
+@extension(points="xyz", counts="cnt", centres="new_xyz", centre_counts="new_cnt", out="idx")
 def ball_query_wrapper(
     B: int, M: int, radius: float, nsample: int, new_xyz: Tensor, new_cnt: Any, xyz: Tensor, cnt: Any, idx: Tensor
 ) -> None:
-    points = Stack(xyz, read_counts("cnt", cnt))
-    centres = Stack(new_xyz, read_counts("new_cnt", new_cnt))
+    counts, centre_counts = read_each_counts(cnt=cnt, new_cnt=new_cnt)
+    check_sizes("B M", (B, M), (len(counts), checked_shape("new_xyz", new_xyz, "M", 3)[0]))
+    rows = idx.contiguous()
     count = within("nsample", nsample, 0, LARGEST_SIZE)
-    rows = ball_query_in_stack(points, centres, 0.0, number("radius", radius), count, True)
-    check_sizes("B M", (B, M), (len(points.counts), rows.shape[0]))
-    _write_neighbours(idx, rows)
+    ball_query_into(Stack(xyz, counts), Stack(new_xyz, centre_counts), number("radius", radius), count, rows)
+    if rows is not idx:
+        write("idx", idx, rows)
 
 
-@traceable_extension(points="xyz", centres="new_xyz", cells="new_coords", count="nsample")
+@traceable_extension(points="xyz", centres="new_xyz", cells="new_coords", count="nsample", out="idx")
 def voxel_query_wrapper(
     M: int,
     Z: int,
@@ -80,9 +76,16 @@ def voxel_query_wrapper(
 ) -> None:
     ranges = {"z_range": z_range, "y_range": y_range, "x_range": x_range}
     reach = [within(argument, cells, 0, LARGEST_SIZE) for argument, cells in ranges.items()]
+    centres, _ = checked_shape("new_xyz", new_xyz, "M", 3)
+    check_sizes("M Z Y X", (M, Z, Y, X), (centres, *checked_shape("grid", grid, "B", "Z", "Y", "X")[1:]))
+    if idx.is_contiguous() and not is_watched():
+        count = within("nsample", nsample, 0, LARGEST_SIZE)
+        voxel_query_into(xyz, new_xyz, new_coords, grid, reach, number("radius", radius), count, idx)
+        return
     rows = voxel_query(xyz, new_xyz, new_coords, grid, reach, radius, nsample)
-    check_sizes("M Z Y X", (M, Z, Y, X), (rows.shape[0], *grid.shape[1:]))
-    _write_neighbours(idx, rows)
+    # A centre with none gets -1 in its first slot alone, and the zeros that callers start with in the rest.
+    rows[:, 1:].clamp_min_(0)
+    write("idx", idx, rows)
 
 
 @extension(counts="feat_cnt", rows="idx", row_counts="idx_cnt")
@@ -91,9 +94,9 @@ def group_points_wrapper(
 ) -> None:
     _, channels = checked_shape("features", features, "N", "C")
     groups, slots = checked_shape("idx", idx, "M", "nsample")
-    row_counts = read_counts("idx_cnt", idx_cnt)
+    counts, row_counts = read_each_counts(feat_cnt=feat_cnt, idx_cnt=idx_cnt)
     check_sizes("B M C nsample", (B, M, C, nsample), (len(row_counts), groups, channels, slots))
-    gather_groups(features, read_counts("feat_cnt", feat_cnt), idx, row_counts, out)
+    gather_groups(features, counts, idx, row_counts, out)
 
 
 @extension(counts="feat_cnt", rows="idx", row_counts="idx_cnt", grad="grad_out", out="grad")
@@ -111,24 +114,24 @@ def group_points_grad_wrapper(
 ) -> None:
     points, channels = checked_shape("out", grad, "N", "C")
     groups, slots = checked_shape("idx", idx, "M", "nsample")
-    row_counts = read_counts("idx_cnt", idx_cnt)
+    counts, row_counts = read_each_counts(feat_cnt=feat_cnt, idx_cnt=idx_cnt)
     check_sizes("B M C N nsample", (B, M, C, N, nsample), (len(row_counts), groups, channels, points, slots))
-    add_groups_back(grad_out, read_counts("feat_cnt", feat_cnt), idx, row_counts, grad)
+    add_groups_back(grad_out, counts, idx, row_counts, grad)
 
 
 @extension(points="xyz", counts="cnt", count="m")
 def stack_farthest_point_sampling_wrapper(xyz: Tensor, temp: Tensor, cnt: Any, idx: Tensor, m: Any) -> None:
     points, _ = checked_shape("xyz", xyz, "N", 3)
-    rows = farthest_points(xyz, read_counts("m", m), counts=read_counts("cnt", cnt))
+    wanted, counts = read_each_counts(m=m, cnt=cnt)
+    rows = farthest_points(xyz, wanted, counts=counts)
     check_output("temp", temp, (points,), xyz, torch.float32)
     write("idx", idx, rows)
 
 
 @extension(points="known", counts="known_cnt", centres="unknown", centre_counts="cnt")
 def three_nn_wrapper(unknown: Tensor, cnt: Any, known: Tensor, known_cnt: Any, dist2: Tensor, idx: Tensor) -> None:
-    points = Stack(known, read_counts("known_cnt", known_cnt))
-    centres = Stack(unknown, read_counts("cnt", cnt))
-    distances, rows = three_nearest_in_stack(points, centres, False)
+    known_counts, counts = read_each_counts(known_cnt=known_cnt, cnt=cnt)
+    distances, rows = three_nearest_in_stack(Stack(known, known_counts), Stack(unknown, counts), False)
     check_output("idx", idx, rows.shape, rows)
     write("dist2", dist2, distances)
     idx.copy_(rows)

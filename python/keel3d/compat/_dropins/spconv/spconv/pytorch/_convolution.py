@@ -35,7 +35,7 @@ def _check_same_device(features: object, weight: torch.Tensor) -> None:
     if isinstance(features, torch.Tensor) and features.device != weight.device:
         raise ValueError(
             f"features: expected a tensor on {weight.device}, like the weight, got one on {features.device}"
-        )
+        ) from None
 
 
 def _check_factory(device: Any = None, dtype: Any = None) -> None:
@@ -123,9 +123,13 @@ class Convolution(Windowed):
         else:
             kernel_map, keys = self._map(input)
         weight = self._weight_for(kernel_map)
-        _check_same_device(input.features, weight)
         tf32 = bool(constants.SPCONV_ALLOW_TF32)
-        features = fused_conv(input.features, weight, kernel_map, self.bias, tf32, epilogue)
+        try:
+            features = fused_conv(input.features, weight, kernel_map, self.bias, tf32, epilogue)
+        except (TypeError, ValueError):
+            # The core would blame the weight, which the caller did not pass.
+            _check_same_device(input.features, weight)
+            raise
         return self._output(input, features, kernel_map, keys)
 
     def _weight_for(self, kernel_map: sparse.KernelMap) -> torch.Tensor:

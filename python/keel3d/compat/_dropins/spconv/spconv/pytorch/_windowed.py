@@ -74,11 +74,12 @@ class Windowed(SparseModule):
             raise ValueError(
                 f"indice_key: expected a new key for a layer that changes the sites, got {self.indice_key!r} again"
             )
-        self._check_known("kind", "submanifold", "submanifold" if known.is_subm else "strided")
-        self._check_known("kernel_size", self.kernel_size, known.ksize)
-        self._check_known("dilation", self.dilation, known.dilation)
-        self._check_known("spatial_shape", list(input.spatial_shape), known.spatial_shape)
-        self._check_known("row count", input.indices.shape[0], known.indices.shape[0])
+        kind = "submanifold" if known.is_subm else "strided"
+        wanted = "submanifold", self.kernel_size, self.dilation, list(input.spatial_shape), input.indices.shape[0]
+        stored = kind, known.ksize, known.dilation, known.spatial_shape, known.indices.shape[0]
+        if wanted != stored:
+            for compared in zip(("kind", "kernel_size", "dilation", "spatial_shape", "row count"), wanted, stored):
+                self._check_known(*compared)
 
     def _check_known(self, what: str, wanted: object, stored: object) -> None:
         if wanted != stored:
