@@ -28,7 +28,9 @@ def with_spconv(features, weight, indices, resolution):
 def with_flexgemm(features, weight, indices, resolution):
     from flex_gemm.ops.spconv import sparse_submanifold_conv3d
 
-    arguments = features, indices, torch.Size([1, len(weight), *[resolution] * 3]), weight, None
+    # Its backward pass fails without a bias.
+    bias = weight.new_zeros(len(weight))
+    arguments = features, indices, torch.Size([1, len(weight), *[resolution] * 3]), weight, bias
     _, neighbours = sparse_submanifold_conv3d(*arguments)
     return lambda *_: sparse_submanifold_conv3d(*arguments, neighbours)[0]
 
