@@ -76,7 +76,18 @@ struct Cloud {
     const Bounds *runs, *spans;
     Samples samples;
 
-    // The warp calls `visit(row, is_one_of_rows, point)` on each run within the squared distance `reach`, in order and
+    // A bit for each run of a span that has a point within the squared distance `reach`, among the rows before `end`.
+    DEVICE u32 runs_in_reach(u32 first_run, u32 end, Point centre, float reach) const {
+        u32 own = 0;
+#pragma unroll 8
+        for (u32 run = 0; run < WARP; ++run) {
+            const u32 row = min((first_run + run) * WARP + lane_index(), end - 1);
+            own |= u32(distance_squared(points[row], centre) <= reach) << run;
+        }
+        return warp_reduce(own, [](u32 a, u32 b) { return a | b; });
+    }
+
+    // The warp calls `visit(row, is_one_of_rows, point)` on each run that may have a point within `reach`, in order and
     // a point to a lane, until it returns false.
     template <typename Visit>
     DEVICE void for_each_near(Range rows, Point centre, float reach, Visit visit) const {
@@ -90,7 +101,10 @@ struct Cloud {
         for (u32 first = rows.begin / SPAN; first < end_of_spans; first += WARP) {
             for (u32 near_spans = near(spans, first, end_of_spans); near_spans; near_spans &= near_spans - 1) {
                 const u32 first_run = (first + lowest_bit(near_spans)) * WARP;
-                for (u32 near_runs = near(runs, first_run, end_of_runs); near_runs;) {
+                u32 near_runs = near(runs, first_run, end_of_runs);
+                // Shuffled points leave most bounds near, and trying a whole span costs as much as a dozen visits.
+                if (__popc(near_runs) > 12) near_runs &= runs_in_reach(first_run, rows.end, centre, reach);
+                while (near_runs) {
                     // Several loads are in flight at once, since a centre's time is mostly their latency.
                     u32 taken[IN_FLIGHT];
                     Point loaded[IN_FLIGHT];
