@@ -25,6 +25,8 @@ class Sites:
         batch_size: The number of samples. A sample may have no sites.
     """
 
+    _checked_state: object = None
+
     def __init__(self, indices: torch.Tensor, spatial_shape: Sequence[int], batch_size: int) -> None:
         check_tensor("indices", indices)
         self.indices = indices
@@ -62,6 +64,8 @@ class KernelMap:
     _pairs: Pairs
     _first_rows: torch.Tensor | None
     _rebuild: Callable[[], KernelMap]
+    # The state in which building this map found its input's rows distinct and inside the grid.
+    _checked_state: object = None
 
     def __init__(self) -> None:
         raise TypeError("a KernelMap comes from submanifold_map, strided_map or transposed_map")
@@ -138,7 +142,16 @@ def _state_of(sites: Sites) -> object:
 
 
 def _is_checked(sites: Sites) -> bool:
-    return isinstance(sites, CheckedSites) or _outputs.get(_state_of(sites)) is sites.indices
+    if isinstance(sites, CheckedSites):
+        return True
+    state = _state_of(sites)
+    return state is not None and (state == sites._checked_state or _outputs.get(state) is sites.indices)
+
+
+def reuse_check(sites: Sites, earlier: KernelMap) -> None:
+    """Spares the sites a check that a map of the same pass made. Between passes, a kernel may refill the tensor."""
+    if earlier._checked_state is not None and earlier.input.indices is sites.indices:
+        sites._checked_state = earlier._checked_state
 
 
 def check_sites(sites: object) -> None:
@@ -156,7 +169,10 @@ def submanifold_map(sites: Sites, kernel_size: Sizes, dilation: Sizes = 1) -> Ke
     """Maps the sites to themselves, row for row, through an odd kernel centred on each."""
     kernel, spacing = _window(sites, kernel_size=kernel_size, dilation=dilation)
     core_map, first_rows = _core.submanifold_map(sites.indices, sites._grid, kernel, spacing, _is_checked(sites))
-    return new_map(sites, sites, kernel, core_map, first_rows, partial(submanifold_map, sites, kernel, spacing))
+    made = new_map(sites, sites, kernel, core_map, first_rows, partial(submanifold_map, sites, kernel, spacing))
+    if first_rows is None:
+        made._checked_state = _state_of(sites)
+    return made
 
 
 def _map_to_reached(

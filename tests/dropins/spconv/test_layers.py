@@ -9,6 +9,7 @@ import spconv as v1
 import spconv.pytorch as v2
 import torch
 from helpers import assert_close, dense_conv, gather, random_indices
+from keel3d import _core
 from torch import nn
 
 SHAPE = [7, 8, 9]
@@ -99,6 +100,31 @@ def test_changed_indices_are_seen(device, change):
         (x.indices if change == "in place" else x.indices.data)[:, 1] *= 2
     wanted = gather(dense_conv(x.dense().cpu().double(), conv.weight.cpu().double(), padding=1), x.indices)
     assert_close(conv(x).features, wanted)
+
+
+def there_and_back(device):
+    down, up = v2.SparseConv3d(4, 4, 2, 2, indice_key="d"), v2.SparseInverseConv3d(4, 4, 2, "d")
+    return v2.SparseSequential(down, up, v2.SubMConv3d(4, 4, 3, indice_key="last")).to(device)
+
+
+def test_a_pass_waits_for_one_check_of_its_indices(gpu, monkeypatch):
+    stem, rest, x = v2.SubMConv3d(4, 4, 3, indice_key="stem").to(gpu), there_and_back(gpu), tensor(gpu)
+    checks, build, find = [], _core.submanifold_map, _core.first_rows
+    monkeypatch.setattr(_core, "submanifold_map", lambda *given: checks.append(not given[-1]) or build(*given))
+    monkeypatch.setattr(_core, "first_rows", lambda *given: checks.append(True) or find(*given))
+    for passes in (1, 2):
+        rest(stem(x))
+        assert sum(checks) == passes
+
+
+@pytest.mark.parametrize("is_late", [False, True])
+def test_duplicates_are_seen_by_every_map_of_a_pass(device, is_late):
+    stem, rest, x = v2.SubMConv3d(4, 4, 3, indice_key="stem").to(device), there_and_back(device), tensor(device)
+    x = stem(x) if is_late else x
+    x.indices[100:] = x.indices[:100]
+    x = x if is_late else stem(x)
+    first_half = v2.SparseConvTensor(x.features[:100], x.indices[:100], SHAPE, 2)
+    assert_close(rest(x).features, rest(first_half).features.repeat(2, 1))
 
 
 def test_weights_changed_through_data_are_seen(device):

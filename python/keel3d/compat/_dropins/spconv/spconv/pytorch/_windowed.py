@@ -8,6 +8,7 @@ import torch
 
 from keel3d import sparse
 from keel3d._runtime.arguments import Sizes, flag, per_axis, shown, within
+from keel3d.sparse._internal import reuse_check
 
 from .core import IndiceData, SparseConvTensor, check_sparse
 from .modules import SparseModule
@@ -63,7 +64,11 @@ class Windowed(SparseModule):
         if known is not None:
             self._check_reuse(known, input)
             return known.kernel_map, input.indice_dict
-        kernel_map = self._build_map(input._sites())
+        sites = input._sites()
+        for earlier in input.indice_dict.values():
+            if isinstance(earlier, IndiceData):
+                reuse_check(sites, earlier.kernel_map)
+        kernel_map = self._build_map(sites)
         if self.indice_key is None:
             return kernel_map, input.indice_dict
         entry = IndiceData(kernel_map, self.subm, self.dilation, self.stride, self.padding)
