@@ -1,1 +1,1 @@
-"""Losses that only drop-ins use. torch and torchvision have their own for everyone else."""
+"""The focal loss, which only drop-ins use. torchvision has one for everyone else, and SSIM is in `splatting`."""
