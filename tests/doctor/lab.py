@@ -35,11 +35,14 @@ from keel3d._cli import main
 sys.exit(main())"""
 
 
+def environment(**variables):
+    return {**INHERITED, **{name: str(value) for name, value in variables.items()}}
+
+
 def command(*arguments, cwd=None, input=None, **variables):
     """Runs keel3d's command line."""
-    environment = {**INHERITED, **{name: str(value) for name, value in variables.items()}}
     words = [sys.executable, "-I", "-c", KEEL3D, *map(str, arguments)]
-    return subprocess.run(words, cwd=cwd, env=environment, input=input, capture_output=True, timeout=120)
+    return subprocess.run(words, cwd=cwd, env=environment(**variables), input=input, capture_output=True, timeout=120)
 
 
 def pip(*arguments):
@@ -213,11 +216,17 @@ class Lab:
     def run(self, program, before=()):
         """What the real loader makes of it: the error's last line, or nothing. `before` are lines for the shell."""
         script = "\n".join(["set -e", *before, '"$0" -B -c "$1"'])
-        environment = {**INHERITED, **{name: str(value) for name, value in self.variables.items()}}
-        done = subprocess.run(
-            ["sh", "-c", script, self.python, program], cwd=self.cwd, env=environment, capture_output=True, text=True
-        )
+        words = ["sh", "-c", script, self.python, program]
+        done = subprocess.run(words, cwd=self.cwd, env=environment(**self.variables), capture_output=True, text=True)
         return (done.stderr.strip().splitlines() or [f"status {done.returncode}"])[-1] if done.returncode else ""
+
+    def lay_out(self, files):
+        for path, text in files.items():
+            write(self.cwd / path, text)
+
+    def check(self, files=None, *arguments):
+        self.lay_out(files or {})
+        return answer("check", "--python", self.python, *arguments, cwd=self.cwd, **self.variables)
 
     def doctor(self, *arguments):
         findings = answer("doctor", "--python", self.python, *arguments, cwd=self.cwd, **self.variables)["findings"]

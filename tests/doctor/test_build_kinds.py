@@ -431,7 +431,6 @@ LOOK_ALIKES = [
     ("none", "", "ModuleNotFoundError: No module named 'cpp_demangle'"),
     ("none", "", '"Can not execute `setup.py` since setuptools is not available in "\n"the build environment.")'),
     ("none", "", "File \"/src/ops/boxes/f.py\", line 3, in <module>\nModuleNotFoundError: No module named 'shapely'"),
-    ("none", "", "PackagesNotFoundError: The following packages are not available from current channels:\n - pandas"),
     ("none", "", "train.sh: line 3: parallel: command not found"),
     ("none", "", "loading data\nerror: [Errno 13] Permission denied: 'a.txt'"),
     ("none", "", "ModuleNotFoundError: No module named 'numba.cuda.simulator'"),

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from lab import INHERITED, KEEL3D, LINUX_ONLY, answer, command, module, problems, text_of, write
+from lab import KEEL3D, LINUX_ONLY, command, environment, module, problems, text_of, write
 
 pytestmark = LINUX_ONLY
 
@@ -17,16 +17,6 @@ PyMODINIT_FUNC PyInit_fast(void) { return PyModule_Create(&definition); }"""
 
 def recipe(name, *sources, options=""):
     return f"{HELPER}setup(ext_modules=[CUDAExtension({name!r}, {list(sources)}, {options})])\n"
-
-
-def lay_out(lab, files):
-    for path, text in files.items():
-        write(lab.cwd / path, text)
-
-
-def check(lab, files=None, *arguments):
-    lay_out(lab, files or {})
-    return answer("check", "--python", lab.python, *arguments, cwd=lab.cwd, **lab.variables)
 
 
 def states(report):
@@ -45,8 +35,7 @@ def follow(lab, *lines):
     """Runs printed lines, with `keel3d` on the path."""
     write(lab.root / "start.py", KEEL3D)
     script = "\n".join(["set -e", f'keel3d() {{ "{sys.executable}" -I "$START" "$@"; }}', *lines])
-    variables = {**INHERITED, **{name: str(value) for name, value in lab.variables.items()}}
-    variables["START"] = str(lab.root / "start.py")
+    variables = environment(**lab.variables, START=lab.root / "start.py")
     return subprocess.run(["bash", "-c", script], cwd=lab.cwd, env=variables, capture_output=True, text=True)
 
 
@@ -78,7 +67,7 @@ def test_each_state_is_told(lab):
         "libs/own/setup.py": recipe("own_ops", "own.cu"),
         "libs/own/own.cu": "",
     }
-    report = check(lab, files)
+    report = lab.check(files)
     assert states(report) == {
         "spconv": "served",
         "det.ops.iou3d_nms_cuda": "served",
@@ -105,19 +94,19 @@ def test_following_the_report_runs_the_program(lab):
         "setup.py": "from setuptools import Extension, setup\n"
         "setup(name='net', packages=['net'], ext_modules=[Extension('net.fast', ['net/fast.c'])])",
     }
-    before = check(lab, files)
+    before = lab.check(files)
     assert problems(before["findings"]) == ["error extension-not-built"] and before["extensions"][0]["would_build"]
     assert follow(lab, before["command"]).returncode == 1
     done = follow(lab, *before["findings"][0]["fix"], before["command"])
     assert done.stdout.endswith("trained\n"), done.stderr
-    after = check(lab)
+    after = lab.check()
     assert states(after) == {"net.fast": "sound"} and not after["findings"]
 
 
 def test_nothing_of_the_checkout_is_run_or_written(lab):
     trap = f"open({str(lab.root / 'ran')!r}, 'w')\n"
     names = ["setup", "train", "sitecustomize", "json", "ast", "os", "main", "values"]
-    check(lab, {f"{name}.py": trap + recipe("ops", "a.cu") for name in names})
+    lab.check({f"{name}.py": trap + recipe("ops", "a.cu") for name in names})
     assert not (lab.root / "ran").exists() and len(list(lab.cwd.rglob("*"))) == len(names)
 
 
@@ -138,7 +127,7 @@ def test_recipes_are_worked_out(lab):
         "    return load(name='late', sources=['e/k.cu'])",
     }
     stand_in_torch(lab)
-    report = check(lab, {**files, "a/k.cu": "", "d/x.cpp": "", "e/k.cu": ""})
+    report = lab.check({**files, "a/k.cu": "", "d/x.cpp": "", "e/k.cu": ""})
     found = {extension["name"]: extension for extension in report["extensions"]}
     assert set(found) == {"a.ops.one", "a.ops.two", "b._ext", "mesh.inside", "octree", "late"}
     assert (found["b._ext"]["recipe"], found["b._ext"]["causes"]) == ("b/setup.py", ["torch-api-removed"])
@@ -166,9 +155,9 @@ def test_sources_are_held_against_this_torch_and_toolkit(lab, is_new):
     stand_in_torch(lab) if is_new else stand_in_torch(lab, "1.9.0", "11.1", ["THC/THC.h"])
     for row, (source, options, _) in enumerate(SOURCES):
         files = {"setup.py": recipe(f"ops{row}", "k.cu", options=options), "k.cu": source}
-        lay_out(lab, {f"{row}/{name}": text for name, text in files.items()})
+        lab.lay_out({f"{row}/{name}": text for name, text in files.items()})
     header = "#ifndef UTIL_H\n#define UTIL_H\n#define CHECK(x) THCudaCheck(x)\n#endif"
-    report = check(lab, {"1/util.h": header, "train.py": "import ops1"})
+    report = lab.check({"1/util.h": header, "train.py": "import ops1"})
     found = {extension["name"]: (extension["causes"], extension["would_build"]) for extension in report["extensions"]}
     assert found == {
         f"ops{row}": ([cause], False) if cause and is_new else ([], True) for row, (*_, cause) in enumerate(SOURCES)
@@ -186,8 +175,8 @@ def test_the_machine_stands_in_the_way_only_of_what_must_be_built(lab):
     stand_in_torch(lab)
     lab.nvcc("11.8")
     files = {"setup.py": recipe("ops", "k.cu"), "k.cu": "", "train.py": "import tinycudann"}
-    assert not check(lab, files)["findings"]
-    report = check(lab, {"train.py": "import ops"})
+    assert not lab.check(files)["findings"]
+    report = lab.check({"train.py": "import ops"})
     assert problems(report["findings"]) == [
         "error cuda-version-mismatch",
         "error extension-not-built",
@@ -198,22 +187,22 @@ def test_the_machine_stands_in_the_way_only_of_what_must_be_built(lab):
 
 def test_an_empty_submodule_is_fetched_first(lab):
     listed = '[submodule "cubes"]\n\tpath = submodules/torchmcubes\n\turl = ../cubes.git\n'
-    report = check(lab, {".gitmodules": listed, "train.py": "from torchmcubes import marching_cubes"})
+    report = lab.check({".gitmodules": listed, "train.py": "from torchmcubes import marching_cubes"})
     assert states(report) == {"torchmcubes": "to-build"}
     assert "submodule update --init" in finding(report, "extension-not-built")["fix"][0]
 
 
 @pytest.mark.parametrize("release, state", [("0.5.2", "served"), ("0.3.5", "to-build")])
 def test_a_drop_in_counts_only_for_the_releases_that_it_fits(lab, release, state):
-    report = check(lab, {"train.py": "import nerfacc", "requirements.txt": f"nerfacc=={release}"})
+    report = lab.check({"train.py": "import nerfacc", "requirements.txt": f"nerfacc=={release}"})
     assert states(report) == {"nerfacc.csrc": state}
 
 
 def test_the_ops_that_the_mmcv_drop_in_lacks_are_named(lab):
     write(lab.site / "mmcv/__init__.py")
     program = "from mmcv.ops import DeformConv2d, RoIAlign, SubMConv3d, Voxelization, nms"
-    assert not check(lab, {"train.py": program})["findings"]
-    report = check(lab, {"train.py": f"{program}, RoIAlignRotated"})
+    assert not lab.check({"train.py": program})["findings"]
+    report = lab.check({"train.py": f"{program}, RoIAlignRotated"})
     assert states(report) == {"mmcv._ext": "served"} and problems(report["findings"]) == ["warning extension-not-built"]
     assert "lacks mmcv.ops.RoIAlignRotated, which" in report["findings"][0]["summary"]
 
@@ -224,7 +213,7 @@ def test_a_module_is_served_by_where_it_is_built(lab):
         "wrappers/cpp_neighbors/setup.py": recipe("radius_neighbors", "a.cpp"),
         "wrappers/cpp_neighbors/a.cpp": "",
     }
-    assert states(check(lab, files)) == {"radius_neighbors": "served"}
+    assert states(lab.check(files)) == {"radius_neighbors": "served"}
 
 
 @pytest.mark.parametrize(
@@ -238,60 +227,60 @@ def test_a_module_is_served_by_where_it_is_built(lab):
 )
 def test_another_extension_of_a_served_name_is_not_served(lab, name, source, state):
     files = {"train.py": f"import {name}", "libs/ops/setup.py": recipe(name, source), f"libs/ops/{source}": ""}
-    assert states(check(lab, files)) == {name: state}
+    assert states(lab.check(files)) == {name: state}
 
 
 def test_a_codec_that_a_package_gives_is_that_package(lab):
-    report = check(lab, {"train.py": "#!/usr/bin/env python\n# -*- coding: future_fstrings -*-\nimport yaml"})
+    report = lab.check({"train.py": "#!/usr/bin/env python\n# -*- coding: future_fstrings -*-\nimport yaml"})
     assert missing(report) == {"future_fstrings": "required", "yaml": "required"}
     assert problems(report["findings"]) == ["error package-missing"]
 
 
 def test_a_helper_deep_in_the_checkout_is_not_the_program(lab):
     script = 'if __name__ == "__main__":\n    pass'
-    assert check(lab, {"opt/scripts/run_colmap.py": script, "opt/demo.py": script})["program"] == "opt/demo.py"
+    assert lab.check({"opt/scripts/run_colmap.py": script, "opt/demo.py": script})["program"] == "opt/demo.py"
 
 
 def test_a_script_that_trains_leads_whatever_its_name(lab):
     script = 'if __name__ == "__main__":\n    loss.backward()'
     files = {f"scripts/{name}.py": script for name in ("fit", "post_fit", "check_gradients")}
     files["scripts/eval_views.py"] = 'if __name__ == "__main__":\n    pass'
-    assert check(lab, files)["program"] == "scripts/eval_views.py"
-    assert check(lab, {"README.md": "eval_views.py, scripts/fit.py, post_fit.py"})["program"] == "scripts/fit.py"
+    assert lab.check(files)["program"] == "scripts/eval_views.py"
+    assert lab.check({"README.md": "eval_views.py, scripts/fit.py, post_fit.py"})["program"] == "scripts/fit.py"
 
 
 def test_a_fallback_in_plain_python_spares_a_build(lab):
-    report = check(lab, {"train.py": "try:\n    import torchsparse\nexcept ImportError:\n    import timm"})
+    report = lab.check({"train.py": "try:\n    import torchsparse\nexcept ImportError:\n    import timm"})
     assert report["extensions"][0]["need"] == "optional" and missing(report) == {"timm": "required"}
 
 
 def test_a_model_that_is_chosen_by_name_needs_its_extension(lab):
     program = "import importlib, sys\nsys.path.append('models')\nimportlib.import_module(sys.argv[1])"
     files = {"train.py": program, "models/net.py": "import ops", "setup.py": recipe("ops", "k.cu"), "k.cu": ""}
-    assert check(lab, files)["extensions"][0]["need"] == "required"
+    assert lab.check(files)["extensions"][0]["need"] == "required"
 
 
 def test_a_library_that_installs_itself_stays_off_the_path(lab):
     files = {"setup.py": recipe("ops._C", "k.cu"), "k.cu": "", "__init__.py": "from ops._C import run"}
-    report = check(lab, {"train.py": "import ops", **{f"libs/ops/{name}": text for name, text in files.items()}})
+    report = lab.check({"train.py": "import ops", **{f"libs/ops/{name}": text for name, text in files.items()}})
     assert "PYTHONPATH" not in report["command"] and "pip install" in text_of(finding(report, "extension-not-built"))
 
 
 def test_the_readme_tells_like_scripts_apart(lab):
     files = {"main_a.py": "import main_b", "main_b.py": "", "README.md": "python main_b.py\npython main_a.py"}
-    assert check(lab, files)["program"] == "main_b.py"
+    assert lab.check(files)["program"] == "main_b.py"
 
 
 def test_the_readme_is_found_in_any_case_and_says_where_to_start(lab):
     files = {"tools/train_a.py": "", "tools/train_b.py": "print(open('b.txt').read())", "tools/b.txt": "read"}
-    report = check(lab, {**files, "readme.md": "cd tools\nCUDA_VISIBLE_DEVICES=0 python3 train_b.py --fast"})
+    report = lab.check({**files, "readme.md": "cd tools\nCUDA_VISIBLE_DEVICES=0 python3 train_b.py --fast"})
     assert follow(lab, report["command"]).stdout == "read\n"
 
 
 def test_of_many_experiments_the_projects_namesake_is_taken(lab):
     script = "if __name__ == '__main__':\n    pass"
     files = {"voxnet/exps/other.py": script, "voxnet/exps/vox_net_r50.py": script, "README.md": "other.py"}
-    assert check(lab, files)["program"] == "voxnet/exps/vox_net_r50.py"
+    assert lab.check(files)["program"] == "voxnet/exps/vox_net_r50.py"
 
 
 def test_what_main_imports_is_required(lab):
@@ -309,7 +298,7 @@ def main():
 if __name__ == "__main__":
     sys.exit(main())
 """
-    report = check(lab, {"train.py": program})
+    report = lab.check({"train.py": program})
     assert missing(report) == {"yaml": "required", "tqdm": "required", "seaborn": "optional"}
     write(lab.site / "yaml.py")
     write(lab.site / "tqdm.py")
@@ -319,18 +308,18 @@ if __name__ == "__main__":
 def test_a_config_that_is_chosen_by_name_needs_its_extension(lab):
     loader = "import importlib\ndef load(name):\n    importlib.import_module(name)"
     files = {"train.py": "import loader", "loader.py": loader, "configs/big/a.py": "import ops", "k.cu": ""}
-    assert check(lab, {**files, "setup.py": recipe("ops", "k.cu")})["extensions"][0]["need"] == "required"
+    assert lab.check({**files, "setup.py": recipe("ops", "k.cu")})["extensions"][0]["need"] == "required"
 
 
 def test_a_recipe_that_does_not_parse_is_in_the_way(lab):
     files = {"train.py": "import ops", "ext/setup.py": recipe("ops", "k.cu").rstrip(")\n"), "ext/k.cu": ""}
-    report = check(lab, files)
+    report = lab.check(files)
     assert states(report) == {"ops": "to-build"} and not missing(report).get("ops")
     assert "ext/setup.py, line" in text_of(finding(report, "python-syntax-error"))
 
 
 def test_dots_before_a_name_are_dropped(lab):
-    assert states(check(lab, {"setup.py": recipe("..ops", "k.cu"), "k.cu": ""})) == {"ops": "to-build"}
+    assert states(lab.check({"setup.py": recipe("..ops", "k.cu"), "k.cu": ""})) == {"ops": "to-build"}
 
 
 @pytest.mark.parametrize(
@@ -342,14 +331,14 @@ def test_dots_before_a_name_are_dropped(lab):
     ],
 )
 def test_requirements_in_toml_and_yaml(lab, name, text):
-    assert check(lab, {"train.py": "import timm", name: text})["missing_packages"][0]["requirement"] == "timm<0.7"
+    assert lab.check({"train.py": "import timm", name: text})["missing_packages"][0]["requirement"] == "timm<0.7"
 
 
 @pytest.mark.parametrize("name", ["pyproject.toml", "environment.yml"])
 def test_requirements_that_nest_or_repeat_without_end(lab, name):
     aliases = "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(30))
     for text in ["x = " + "[" * 10**6, "dependencies: " + "[" * 10**6, f"a0: &a0 x\n{aliases}dependencies: *a30"]:
-        assert check(lab, {"train.py": "import timm", name: text})["missing_packages"][0]["requirement"] == "timm"
+        assert lab.check({"train.py": "import timm", name: text})["missing_packages"][0]["requirement"] == "timm"
 
 
 def test_packages_are_ranked_by_who_needs_them(lab):
@@ -375,7 +364,7 @@ def show():
         "plot.py": "import seaborn",
         "tests/a.py": "import pytest",
     }
-    report = check(lab, {**files, "requirements.txt": "timm<0.7  # old\n"})
+    report = lab.check({**files, "requirements.txt": "timm<0.7  # old\n"})
     required, optional = ["cv2", "somebodys_own", "timm"], ["cPickle", "open3d", "pytest", "wandb"]
     assert missing(report) == {
         **dict.fromkeys(required, "required"),
@@ -399,7 +388,7 @@ def test_required_packages_are_those_without_which_it_does_not_start(lab, seed):
             relative = f"from {'.' * name.count('.')}{package[4:]} import {last}"
             lines.append(generator.choice([f"import {other}", f"from {package} import {last}", relative]))
         files[name.replace(".", "/") + ".py"] = "\n".join(generator.choice(wrappers).format(line) for line in lines)
-    required = {name for name, need in missing(check(lab, files)).items() if need == "required"}
+    required = {name for name, need in missing(lab.check(files)).items() if need == "required"}
     needed = set()
     while error := lab.run("import train"):
         needed.add(error.split("'")[1])
@@ -411,10 +400,10 @@ def test_required_packages_are_those_without_which_it_does_not_start(lab, seed):
 def test_files_as_people_save_them(lab, encoding):
     (lab.cwd / "requirements.txt").write_bytes("einops==0.6  # é\r\n".encode(encoding))
     (lab.cwd / "train.py").write_bytes("import einops\r\nname = 'é'\r\n".encode(encoding))
-    report = check(lab)
+    report = lab.check()
     is_python = "SyntaxError" not in lab.run("import train") and "null bytes" not in lab.run("import train")
     assert ("error python-syntax-error" not in problems(report["findings"])) == is_python
-    (package,) = check(lab, {"train.py": "import einops"})["missing_packages"]
+    (package,) = lab.check({"train.py": "import einops"})["missing_packages"]
     assert package["requirement"] == "einops==0.6"
 
 
@@ -435,12 +424,12 @@ def test_garbled_checkouts_get_an_answer(lab):
         "deep.py": "x = " + "(" * 9999,
         "train.py": "from ..... import x",
     }
-    assert "survivor" in states(check(lab, files))
+    assert "survivor" in states(lab.check(files))
 
 
 def test_the_command_is_quoted_and_starts_where_the_program_expects(lab):
     program = "import sys\nsys.path.append('..')\nimport net\nprint(open('config.txt').read())"
-    report = check(lab, {"it's; here/train.py": program, "it's; here/config.txt": "read", "net/__init__.py": ""})
+    report = lab.check({"it's; here/train.py": program, "it's; here/config.txt": "read", "net/__init__.py": ""})
     assert follow(lab, report["command"]).stdout == "read\n"
 
 
@@ -463,8 +452,8 @@ def test_flags_and_folders_that_would_build(lab):
     ]
     for row, option in enumerate(options):
         source = "#include <torch/extension.h>\n" + "#include <ceres/ceres.h>" * option.startswith("include")
-        lay_out(lab, {f"{row}/setup.py": recipe(f"ops{row}", "k.cu", options=option), f"{row}/k.cu": source})
-    report = check(lab, {"train.py": "import ops0, ops1, ops2, ops3"}, "--gpu", "sm_90")
+        lab.lay_out({f"{row}/setup.py": recipe(f"ops{row}", "k.cu", options=option), f"{row}/k.cu": source})
+    report = lab.check({"train.py": "import ops0, ops1, ops2, ops3"}, "--gpu", "sm_90")
     assert [one["name"] for one in report["extensions"] if one["would_build"] is False] == []
     assert not any("ceres" in text_of(one) or "leave out" in text_of(one) for one in report["findings"])
 
@@ -473,6 +462,6 @@ def test_requirements_keep_their_extras_and_heed_their_markers(lab):
     lines = ["imageio[ffmpeg]==2.9.0", 'tqdm==1.0; platform_machine == "s390x"', "tqdm==4.0"]
     lines += ['easydict==1.0; python_version < "3.7"']
     program = "import imageio, tqdm, easydict\nif model.__class__.__name__ == 'Rare':\n    import scipy"
-    report = check(lab, {"requirements.txt": "\n".join(lines), "train.py": program})
+    report = lab.check({"requirements.txt": "\n".join(lines), "train.py": program})
     wanted = {one["requirement"] for one in report["missing_packages"] if one["need"] == "required"}
     assert wanted == {"imageio[ffmpeg]==2.9.0", "tqdm==4.0", "easydict"}

@@ -4,18 +4,12 @@ import inspect
 
 import pytest
 from keel3d.compat._dropins.rasterizer import diff_gaussian_rasterization, diff_surfel_rasterization
-from lab import LINUX_ONLY, answer, problems, write
+from lab import LINUX_ONLY, problems
 
 pytestmark = LINUX_ONLY
 
 NAME = "diff_gaussian_rasterization"
 IMPORT = f"from {NAME} import GaussianRasterizationSettings as Settings, GaussianRasterizer as Renderer\n"
-
-
-def check(lab, files):
-    for path, text in files.items():
-        write(lab.cwd / path, text)
-    return answer("check", "--python", lab.python, cwd=lab.cwd, **lab.variables)
 
 
 def refused(report):
@@ -26,7 +20,7 @@ def refused(report):
 def test_a_program_for_a_fork_is_not_served(lab):
     render = IMPORT + "def render(s):\n    draw = Renderer(raster_settings=s)\n    return draw(shs=1, motion=2)"
     modules = '[submodule "r"]\n\tpath = submodules/diff-gaussian-rasterization\n'
-    report = check(lab, {"train.py": "import render", "render.py": render, ".gitmodules": modules})
+    report = lab.check({"train.py": "import render", "render.py": render, ".gitmodules": modules})
     assert refused(report) == ["render.py:4 passes motion"]
     assert [extension["state"] for extension in report["extensions"]] == ["to-build"]
     assert "error extension-not-built" in problems(report["findings"]) and "--skip rasterizer" in report["command"]
@@ -34,7 +28,7 @@ def test_a_program_for_a_fork_is_not_served(lab):
 
 def test_calls_that_may_not_run_leave_it_served(lab):
     files = {"train.py": IMPORT + "if wide:\n    Settings(fisheye=1)", "view.py": IMPORT + "Renderer(s)(normals=1)"}
-    report = check(lab, files)
+    report = lab.check(files)
     assert refused(report) == ["train.py:3 passes fisheye", "view.py:2 passes normals"]
     assert report["extensions"][0]["state"] == "served" and "--skip" not in report["command"]
     assert problems(report["findings"]) == ["warning extension-api-mismatch"]
@@ -61,7 +55,7 @@ def either():
 x = y
 y = x
 x(f=1)"""
-    assert refused(check(lab, {"train.py": program})) == ["train.py:4 passes a", "train.py:11 passes b, c"]
+    assert refused(lab.check({"train.py": program})) == ["train.py:4 passes a", "train.py:11 passes b, c"]
 
 
 def keywords_of(module):
@@ -86,4 +80,4 @@ def test_it_knows_the_keywords_that_the_drop_in_has(lab, module):
     for callee, keywords in keywords_of(module).items():
         lines.append(f"r.{callee}({', '.join(f'{keyword}=1' for keyword in [*keywords, 'other'])})")
     expected = [f"train.py:{line} passes other" for line in range(2, len(lines) + 1)]
-    assert refused(check(lab, {"train.py": "\n".join(lines)})) == expected
+    assert refused(lab.check({"train.py": "\n".join(lines)})) == expected

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 import pytest
-from captures import CAPTURES, wrapped
-from lab import ERROR_CXX11, GPU_TRACE, SINGLETON, first_cause, text_of
+from captures import CAPTURES, misread, wrapped
+from lab import ERROR_CXX11, GPU_TRACE, SINGLETON, text_of
 
 REPORTS = [json.loads(line) for line in Path(__file__).with_name("reports.jsonl").read_text().splitlines()]
 SITE = "/env/lib/python3.9/site-packages"
@@ -157,8 +157,7 @@ OTHERS = [
 @pytest.mark.parametrize("capture", CAPTURES)
 def test_the_first_cause(capture, explain):
     logs = [(report["cause"], report["log"]) for report in REPORTS] + OTHERS
-    told = [(cause, first_cause(explain(CAPTURES[capture](log))), log) for cause, log in logs]
-    assert [case for case in told if case[0] != case[1]] == []
+    assert misread(explain, [(cause, "", log) for cause, log in logs], capture) == []
 
 
 @pytest.mark.parametrize("report", REPORTS, ids=lambda report: report["id"])

@@ -185,7 +185,7 @@ def test_a_line_break_in_a_name_ends_no_comment(lab):
     with_installers(lab).torch("2.5.0", "12.4")
     write(lab.site / "torch/include/torch/extension.h")
     write(lab.site / "torch/include/ATen/ATen.h", "#error C++17 or later compatible compiler is required")
-    findings = answer("check", "--python", lab.python, cwd=lab.cwd, **lab.variables)["findings"]
+    findings = lab.check()["findings"]
     assert any("touch ran" in line for finding in findings for line in finding["fix"])
     follow(lab, findings)
     assert not (lab.cwd / "ran").exists()

@@ -16,10 +16,10 @@ class Command(NamedTuple):
 
 
 class Repository(NamedTuple):
-    python: str
     # Registry packages only. A checkout is never built or installed.
     install: str
     commands: dict[str, Command]
+    python: str = "3.11"
     # Installed afterwards, without their stale requirements. Those with no wheel are plain Python that imports torch.
     then_alone: str = ""
     # A repository that is on PyPI has its version in `install` instead.
@@ -32,7 +32,7 @@ class Repository(NamedTuple):
     # Shell lines that make folders and configs, once the data is in place.
     setup: tuple[str, ...] = ()
     # Dependencies that the commands never import, left out to save time and disk.
-    unused: str = ""
+    unused: str = "triton"
     example: Mapping[str, object] = {}
 
     @property
@@ -53,10 +53,8 @@ MM_IMPORTS = (
 )
 MM_KITS = "nuscenes-devkit==1.2.0 lyft_dataset_sdk==0.0.8"
 MMDET3D = Repository(
-    python="3.11",
     install=f"{MM_IMPORTS} rich termcolor",
     then_alone=f"mmcv-lite==2.1.0 mmengine==0.10.7 mmdet==3.3.0 {MM_KITS}",
-    unused="triton",
     is_on_path=True,
     example=dict(data="kitti", config=POINTPILLARS, epochs=80),
     commands={
@@ -71,9 +69,7 @@ MMDET3D = Repository(
 # What Inria's gaussian-splatting and its descendants import.
 GAUSSIAN_IMPORTS = "torch torchvision plyfile tqdm opencv-python-headless"
 GAUSSIANS = Repository(
-    python="3.11",
     install=GAUSSIAN_IMPORTS,
-    unused="triton",
     commands={
         "train": Command("train.py -s my_scene -m out/first --eval"),
         "render": Command("render.py -m out/first"),
@@ -84,10 +80,8 @@ REPOSITORIES = {
     "openpcdet": Repository(
         url="https://github.com/open-mmlab/OpenPCDet",
         commit="8cacccec11db6f59bf6934600c9a175dae254806",
-        python="3.11",
         install="torch torchvision numba scipy scikit-image pandas pyquaternion easydict pyyaml tqdm tensorboardX"
         " opencv-python-headless kornia open3d matplotlib",
-        unused="triton",
         is_on_path=True,
         example=dict(data="kitti", model="second", epochs=80),
         commands={
@@ -111,10 +105,8 @@ REPOSITORIES = {
     "second": Repository(
         url="https://github.com/traveller59/second.pytorch",
         commit="1b2b58bec1c535a06d7785043664c0fc2ee375f9",
-        python="3.11",
         install="torch torchvision numba scipy scikit-image matplotlib seaborn psutil fire tensorboardX"
         " opencv-python-headless protobuf==3.20.3",
-        unused="triton",
         is_on_path=True,
         setup=(
             "mkdir -p data/training/velodyne_reduced data/testing/velodyne_reduced",
@@ -129,13 +121,11 @@ REPOSITORIES = {
     "bevdepth": Repository(
         url="https://github.com/Megvii-BaseDetection/BEVDepth",
         commit="d78c7b58b10b9ada940462ba83ab24d99cae5833",
-        python="3.11",
         install="torch torchvision torchmetrics numba scipy scikit-learn scikit-image pandas matplotlib shapely"
         " opencv-python-headless pycocotools tensorboard addict pyyaml yapf terminaltables prettytable tqdm"
         " pyquaternion cachetools fire six trimesh pyDeprecate 'setuptools<81'",
-        then_alone="mmcv==1.7.0 mmdet==2.28.2 mmsegmentation==0.30.0 mmdet3d==1.0.0rc4 nuscenes-devkit==1.2.0"
-        " lyft_dataset_sdk==0.0.8 pytorch-lightning==1.6.5.post0",
-        unused="triton",
+        then_alone=f"mmcv==1.7.0 mmdet==2.28.2 mmsegmentation==0.30.0 mmdet3d==1.0.0rc4 {MM_KITS}"
+        " pytorch-lightning==1.6.5.post0",
         is_on_path=True,
         example=dict(batch=8, epochs=20, last=19),
         commands={
@@ -157,10 +147,8 @@ REPOSITORIES = {
     "bevdet": Repository(
         url="https://github.com/HuangJunJie2017/BEVDet",
         commit="f71858d02eb0fbd09860150ade67558d7984b1be",
-        python="3.11",
         install=f"{MM_IMPORTS} prettytable tensorboard",
         then_alone=f"mmcv==1.7.0 mmdet==2.28.2 mmsegmentation==0.30.0 {MM_KITS}",
-        unused="triton",
         is_on_path=True,
         commands={
             "prepare": Command("tools/create_data_bevdet.py"),
@@ -173,10 +161,8 @@ REPOSITORIES = {
         commit="66b65f3a1f58caf0507cb2a971b9c0e7f842376c",
         # Release 0.17.1, whose package on PyPI would compile.
         needs=("https://github.com/open-mmlab/mmdetection3d", "f1107977dfd26155fc1f83779ee6535d2468f449"),
-        python="3.11",
         install=f"{MM_IMPORTS} prettytable tensorboard ipython seaborn fvcore",
         then_alone=f"mmcv==1.4.0 mmdet==2.14.0 mmsegmentation==0.14.1 {MM_KITS}",
-        unused="triton",
         is_on_path=True,
         commands={
             "prepare": Command(
@@ -208,10 +194,8 @@ REPOSITORIES = {
     "pointcept": Repository(
         url="https://github.com/Pointcept/Pointcept",
         commit="d74c646db6abec569d0f23e0c34e7ddfce142789",
-        python="3.11",
         install="torch torchvision torch_geometric timm transformers peft scipy pandas einops addict yapf termcolor"
         " h5py tensorboardX wandb open3d opencv-python-headless",
-        unused="triton",
         is_on_path=True,
         example=dict(model="spunet-v1m1"),
         commands={
@@ -222,10 +206,8 @@ REPOSITORIES = {
     "point_mae": Repository(
         url="https://github.com/Pang-Yatian/Point-MAE",
         commit="7445a68068d707da6d959b66773bfef84c4e3e32",
-        python="3.11",
         install="torch torchvision timm==0.4.5 easydict h5py matplotlib opencv-python-headless pyyaml scikit-learn"
         " tensorboardX termcolor tqdm",
-        unused="triton",
         commands={
             "pretrain": Command("main.py --config cfgs/pretrain.yaml --exp_name first"),
             "finetune": Command(
@@ -239,9 +221,7 @@ REPOSITORIES = {
     "votenet": Repository(
         url="https://github.com/facebookresearch/votenet",
         commit="2f6d6d36ff98d96901182e935afe48ccee82d566",
-        python="3.11",
         install="torch scipy matplotlib opencv-python-headless plyfile trimesh tensorboard",
-        unused="triton",
         commands={
             "train": Command("train.py --dataset scannet --log_dir out"),
             "eval": Command(
@@ -252,9 +232,7 @@ REPOSITORIES = {
     "cylinder3d": Repository(
         url="https://github.com/xinge008/Cylinder3D",
         commit="30a0abb2ca4c657a821a5e9a343934b0789b2365",
-        python="3.11",
         install="torch numba pyyaml strictyaml tqdm",
-        unused="triton",
         setup=(
             "mkdir -p model_save_dir",
             'sed "s|/data/dataset/semantic_kitti/data_semkitti/dataset|data|" config/semantickitti.yaml > kitti.yaml',
@@ -264,17 +242,13 @@ REPOSITORIES = {
     "fcgf": Repository(
         url="https://github.com/chrischoy/FCGF",
         commit="499813ea35f57d885cbc3458cd74fc57dae860c7",
-        python="3.11",
         install="torch scipy scikit-learn matplotlib open3d tensorboardX future-fstrings easydict",
-        unused="triton",
         commands={"train": Command("train.py --threed_match_dir data")},
     ),
     "openscene": Repository(
         url="https://github.com/pengsongyou/openscene",
         commit="0f369bc73d0724ae24b5e46bbada193f8ee9d193",
-        python="3.11",
         install="torch",
-        unused="triton",
         is_on_path=True,
         example=dict(script="my_training.py"),
         commands={"train": Command("{script}")},
@@ -282,22 +256,17 @@ REPOSITORIES = {
     "spconv1": Repository(
         url="https://github.com/traveller59/spconv",
         commit="fad3000249d27ca918f2655ff73c41f39b0f3127",
-        python="3.11",
         install="torch pytest",
-        unused="triton",
         # That test compares with SparseConvNet, which the file never imports.
         commands={"test": Command("pytest test/test_conv.py -k 'not testSpCpConv3d'")},
     ),
     "spconv2": Repository(
         url="https://github.com/traveller59/spconv",
         commit="263d6b47425ef843c82f997b12d8b714013d216c",
-        python="3.11",
         install="torch pytest",
-        unused="triton",
         commands={"test": Command("pytest test/test_conv.py")},
     ),
     "nerfstudio": Repository(
-        python="3.11",
         # It imports PyYAML and scikit-learn without requiring them, and later versions of fpsample have to be compiled.
         install="nerfstudio==1.1.5 pyyaml scikit-learn fpsample==0.3.3",
         unused="av comet-ml cryptography gdown h5py ipywidgets jupyterlab mediapy nuscenes-devkit open3d plotly"
@@ -313,12 +282,10 @@ REPOSITORIES = {
     "sdfstudio": Repository(
         url="https://github.com/autonomousvision/sdfstudio",
         commit="370902a10dbef08cb3fe4391bd3ed1e227b5c165",
-        python="3.11",
         # Earlier versions of torchtyping do not import, and later ones of tyro need another typeguard than it does.
         install="torch torchvision torchmetrics torchtyping==0.1.5 tyro==0.9.1 nerfacc==0.3.5 pyyaml matplotlib"
         " scikit-image opencv-python-headless trimesh imageio pymeshlab tensorboard wandb pyzmq tornado pyngrok"
         " u-msgpack-python",
-        unused="triton",
         is_on_path=True,
         commands={
             "train": Command("scripts/train.py neus-facto --data scene --vis tensorboard --timestamp first"),
@@ -330,9 +297,7 @@ REPOSITORIES = {
     "deep_sfm": Repository(
         url="https://github.com/jytime/Deep-SfM-Revisited",
         commit="ab3063e8e6cd77376c8194ecc225f601136df4b5",
-        python="3.11",
         install="torch torchvision scipy matplotlib imageio path easydict pyyaml tensorboardX opencv-python-headless",
-        unused="triton",
         setup=('sed "s|YOUR PATH TO KITTI OFFICIAL GT DEPTH|data/depth|" cfgs/kitti.yml > kitti.yml',),
         example=dict(planes=128),
         commands={
