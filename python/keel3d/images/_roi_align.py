@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 from torch import Tensor
 
 from .. import _core
-from .._runtime.arguments import LARGEST_SIZE, Sizes, flag, per_axis, positive, within
+from .._runtime.arguments import Sizes, flag, positive, within
 from .._runtime.autograd import Function
 from .._runtime.op import op
 from .._runtime.reals import converted, read_as, readable, summed_in, written_as
 from .._runtime.torch_versions import refuse_if_deterministic
-from ._window import check_beside
+from ._window import check_beside, checked_pair
 
 _MOST_SAMPLES = 1024
 
@@ -81,7 +81,6 @@ def roi_align(
     check_beside("rois", rois, input, axes=2)
     if rois.shape[1] != 5:
         raise ValueError(f"rois: expected shape [boxes, 5], got {list(rois.shape)}")
-    bins = [within("size", count, 1, LARGEST_SIZE) for count in per_axis("size", size, 2)]
-    shape = [rois.shape[0], input.shape[1], *bins]
+    shape = [rois.shape[0], input.shape[1], *checked_pair("size", size, 1)]
     out: Tensor = _RoiAlign.apply(input, rois.detach(), shape, checked_binning(scale, samples, aligned), False)
     return out

@@ -1,4 +1,4 @@
-"""Checks that a deformable convolution's arguments fit together."""
+"""Checks of the family's arguments, and that a deformable convolution's fit together."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def check_one_type(**tensors: Tensor | None) -> None:
         raise TypeError(f"{name}: expected {usual}, like the other tensors, got {types[name]}")
 
 
-def _pair(argument: str, value: Any, least: int) -> list[int]:
+def checked_pair(argument: str, value: Any, least: int) -> list[int]:
     return [within(argument, size, least, LARGEST_SIZE) for size in per_axis(argument, value, 2)]
 
 
@@ -57,7 +57,8 @@ def checked_window(
     for argument, tensor in [("input", input), ("offset", offset), ("weight", weight)]:
         check_beside(argument, tensor, input)
     _check_channels(input, offset, weight)
-    window = [*_pair("stride", stride, 1), *_pair("padding", padding, 0), *_pair("dilation", dilation, 1)]
+    window = checked_pair("stride", stride, 1) + checked_pair("padding", padding, 0)
+    window += checked_pair("dilation", dilation, 1)
     batch, planes = input.shape[0], offset.shape[1]
     sizes = []
     for axis in range(2):
