@@ -10,11 +10,11 @@ from torch import Tensor
 from ._blend import Layers, blend
 from ._project import Frame, Projection
 
+# As in `splat.rs`. Blending passes over anything fainter.
 _TILE = 16
+_LEAST_ALPHA = 1 / 255
 # Three deviations of the filter in the image, rounded up.
 _LEAST_RADIUS = 3
-# Blending passes over anything fainter.
-_LEAST_ALPHA = 1 / 255
 
 
 class Surfels(NamedTuple):
@@ -114,6 +114,7 @@ def blend_surfels(settings: Projection, surfels: Surfels, colours: Tensor, backg
     features = torch.cat([colours, surfels.normals], 1)
     out = blend(settings.frame, layers, surfels.splats, features, background, planes=surfels.planes)
     depth, inverse, squared = out.depths.split(1)
+    # The caller may change `alpha` in place, so the distortion does not use it.
     alpha = 1 - out.left
     # Slices may be changed in place, which the results of `split` may not.
     return Maps(out.image[:-3], alpha, depth.clone(), out.image[-3:], out.median, (1 - out.left) * squared - inverse**2)
