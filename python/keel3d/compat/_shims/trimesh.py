@@ -1,3 +1,5 @@
+"""What trimesh has moved."""
+
 from __future__ import annotations
 
 from .._records import Shim
