@@ -3,6 +3,8 @@
 import math
 import pickle
 
+import diff_gaussian_rasterization
+import diff_surfel_rasterization
 import numpy as np
 import pytest
 import torch
@@ -128,3 +130,12 @@ def test_the_optimiser(device):
     moved = 1 - 0.5 * 0.1 / math.sqrt(0.001)
     assert values[:, 1].tolist() == pytest.approx([moved, 1, 1, moved])
     assert isinstance(optimiser, torch.optim.Adam) and set(optimiser.state[values]) == {"step", "exp_avg", "exp_avg_sq"}
+
+
+@pytest.mark.parametrize("module", [diff_gaussian_rasterization, diff_surfel_rasterization])
+def test_an_unknown_forks_argument_says_how_to_use_the_fork(module):
+    draw, refusal = Draw("cpu"), "^f_count: expected no such argument.*`--skip rasterizer`"
+    with pytest.raises(TypeError, match=refusal):
+        module.GaussianRasterizationSettings(**fields(draw, f_count=True))
+    with pytest.raises(TypeError, match=refusal):
+        module.GaussianRasterizer(module.GaussianRasterizationSettings(**fields(draw)))(**arguments(draw), f_count=True)

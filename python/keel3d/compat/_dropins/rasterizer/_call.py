@@ -11,8 +11,6 @@ from keel3d._runtime.arguments import LARGEST_SIZE, number, positive, within
 from keel3d._runtime.torch_versions import check_readable, check_tensor
 from keel3d.splatting._internal import Frame, Projection, harmonics
 
-from ._variants import RESULTS, VARIABLE
-
 NEAR = 0.2
 FIELDS = (
     "image_height image_width tanfovx tanfovy bg scale_modifier viewmatrix projmatrix sh_degree campos prefiltered"
@@ -33,13 +31,13 @@ NAMES = dict(
 _MOST_DEGREE = 3
 
 
-def refuse_unknown(given: Mapping[str, Any], known: Sequence[str] = ()) -> None:
+def refuse_unknown(given: Mapping[str, Any], reason: str, known: Sequence[str] = ()) -> None:
     """It would mean other mathematics."""
     for name in given:
         if name not in known:
             raise TypeError(
-                f"{name}: expected no such argument, as it is of none of the variants that {VARIABLE} can name "
-                f"({', '.join(RESULTS)}). To use that fork, build it and pass `--skip rasterizer`"
+                f"{name}: expected no such argument, as {reason}. "
+                "To use that fork, build it and pass `--skip rasterizer`"
             )
 
 

@@ -18,6 +18,7 @@ from keel3d.splatting._internal import Blended, Compensation, Layers, Projection
 __all__ = ["GaussianRasterizationSettings", "GaussianRasterizer", "SparseGaussianAdam"]
 
 _OF_FORKS = "antialiasing kernel_size subpixel_offset projmatrix_raw"
+_UNKNOWN = f"it is of none of the variants that {_variants.VARIABLE} can name ({', '.join(_variants.RESULTS)})"
 # Where a pixel never loses half of its light.
 _NO_MEDIAN = 15.0
 _Fields: Any = collections.namedtuple("_Fields", f"{_call.FIELDS} {_OF_FORKS}", defaults=[None] * 5)  # type: ignore[misc]
@@ -29,7 +30,7 @@ class GaussianRasterizationSettings(_Fields):
     __slots__ = ()
 
     def __new__(cls, *values: Any, **fields: Any) -> Any:
-        _call.refuse_unknown(fields, cls._fields)
+        _call.refuse_unknown(fields, _UNKNOWN, cls._fields)
         return super().__new__(cls, *values, **fields)
 
 
@@ -136,7 +137,7 @@ class GaussianRasterizer(_call.Rasterizer):
         dc: Tensor | None = None,
         **unknown: Any,
     ) -> tuple[Tensor, ...]:
-        _call.refuse_unknown(unknown)
+        _call.refuse_unknown(unknown, _UNKNOWN)
         _call.one_of(shs=shs, colors_precomp=colors_precomp)
         shapes, colours = (scales, rotations, cov3D_precomp), (shs, dc, colors_precomp)
         rasterize = _with_colours if shs is None else _with_harmonics

@@ -15,11 +15,19 @@ from keel3d.splatting._internal import blend_surfels, project_surfels
 
 __all__ = ["GaussianRasterizationSettings", "GaussianRasterizer"]
 
-GaussianRasterizationSettings = collections.namedtuple("GaussianRasterizationSettings", _call.FIELDS)  # type: ignore[misc]
-
+_UNKNOWN = "2D Gaussian splatting's own rasteriser has none"
 _FAR = 100
 # The distortion is of depths that run from 0 at the near plane to 1 at the far one.
 _BY_INVERSE_DEPTH = _FAR * _call.NEAR / (_FAR - _call.NEAR)
+_Fields: Any = collections.namedtuple("_Fields", _call.FIELDS)  # type: ignore[misc]
+
+
+class GaussianRasterizationSettings(_Fields):
+    __slots__ = ()
+
+    def __new__(cls, *values: Any, **fields: Any) -> Any:
+        _call.refuse_unknown(fields, _UNKNOWN, cls._fields)
+        return super().__new__(cls, *values, **fields)
 
 
 @extension(**_call.NAMES, colours="shs")
@@ -61,7 +69,9 @@ class GaussianRasterizer(_call.Rasterizer):
         scales: Any = None,
         rotations: Any = None,
         cov3D_precomp: Tensor | None = None,
+        **unknown: Any,
     ) -> tuple[Tensor, ...]:
+        _call.refuse_unknown(unknown, _UNKNOWN)
         _call.one_of(shs=shs, colors_precomp=colors_precomp)
         if cov3D_precomp is not None:
             raise NotImplementedError("cov3D_precomp: expected None, as keel3d takes surfels by scales and rotations")
