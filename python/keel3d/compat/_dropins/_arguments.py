@@ -14,6 +14,7 @@ from keel3d._runtime.host import check_before_reshape, check_memory
 from keel3d._runtime.op import untraceable, with_own_code
 from keel3d._runtime.torch_versions import check_tensor
 from keel3d._runtime.tracing import is_watched
+from keel3d.compat._dropins._errors import rename
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -53,9 +54,7 @@ def traceable_extension(**names: str) -> Callable[[_Function], _Function]:
             try:
                 return function(*arguments)
             except (TypeError, ValueError) as error:
-                name, _, complaint = str(error).partition(": ")
-                if name in names:
-                    error.args = (f"{names[name]}: {complaint}",)
+                rename(error, names)
                 raise
 
         return cast(_Function, with_own_code(call, function.__name__))

@@ -8,7 +8,7 @@ import numpy as np
 
 from keel3d import RelativePose
 from keel3d._pose._internal import plain_ransac, read_matches, refine_essential
-from keel3d._runtime.arguments import number, positive, within
+from keel3d._runtime.arguments import at_least, positive, within
 from keel3d._runtime.host import like, reals, to_numpy
 from keel3d._runtime.op import untraceable
 
@@ -67,20 +67,14 @@ def _rotations(argument: str, essential: Any) -> tuple[Any, Any]:
     return u @ about_z, v @ about_z
 
 
-def _at_least_zero(argument: str, value: Any) -> float:
-    if not number(argument, value) >= 0:
-        raise ValueError(f"{argument}: expected a number of at least 0, got {value}")
-    return float(value)
-
-
 @untraceable
 def optimise(x1: Any, x2: Any, E0: Any, delta: float, alpha: float, max_reps: int) -> Any:
     u, v = _rotations("E0", E0)
     refined = refine_essential(
         _matches(x1, x2),
         u[:, :2] @ v[:, :2].T,
-        cutoff=_at_least_zero("delta", delta),
-        outer_weight=_at_least_zero("alpha", alpha),
+        cutoff=at_least("delta", delta, 0),
+        outer_weight=at_least("alpha", alpha, 0),
         most_steps=within("max_reps", max_reps, 0, 10**6),
     )
     return like(E0, refined)

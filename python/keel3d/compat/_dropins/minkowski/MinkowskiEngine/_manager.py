@@ -12,6 +12,7 @@ from torch import Tensor
 
 from keel3d._runtime.arguments import Sizes, per_axis
 from keel3d._runtime.torch_versions import check_readable
+from keel3d.compat._dropins._errors import rename
 from keel3d.sparse import Coordinates, KernelMap
 from keel3d.sparse._internal import rows_at, without_repeats
 
@@ -56,8 +57,8 @@ def distinct(coordinates: Tensor, stride: Sizes = 1) -> tuple[Coordinates, tuple
     try:
         sites, first_rows = without_repeats(coordinates, stride)
     except ValueError as error:
-        message = str(error).replace("indices:", "coordinates:").replace("stride:", "tensor_stride:")
-        raise ValueError(message) from None
+        rename(error, {"indices": "coordinates", "stride": "tensor_stride"})
+        raise
     if first_rows is None:
         return sites, None
     is_first = first_rows == torch.arange(len(first_rows), device=first_rows.device)

@@ -18,9 +18,9 @@ from keel3d.compat._dropins._corners import (  # noqa: F401
     rbbox_iou_loss,
     rotate_non_max_suppression_cpu,
 )
+from keel3d.compat._dropins._errors import naming
 
 from . import _any_axes
-from ._errors import naming
 from ._height_filter import HeightFilter
 
 

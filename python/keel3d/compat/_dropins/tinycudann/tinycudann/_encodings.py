@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from keel3d.compat._dropins._errors import rename
 from keel3d.fields._internal import (
     INTERPOLATIONS,
     LARGEST_SIZES,
@@ -122,9 +123,8 @@ class GridEncoder(Encoder):
         try:
             self.sizes = self.grid.level_sizes()
         except ValueError as error:
-            argument, _, complaint = str(error).partition(":")
-            key = _GRID_KEYS.get(argument, argument)
-            raise ConfigError(f"{key}:{complaint}, for {dims} inputs and {dict(config.values)}") from None
+            rename(error, _GRID_KEYS)
+            raise ConfigError(f"{error}, for {dims} inputs and {dict(config.values)}") from None
         self.width = self.grid.width
         self.alignment = self.grid.features
         self.n_params = sum(self.sizes) * self.grid.features

@@ -12,10 +12,10 @@ from keel3d import sparse
 from keel3d._runtime.arguments import LARGEST_SIZE, Sizes, flag, integer, number, shown
 from keel3d._runtime.hooks import is_unobserved
 from keel3d._runtime.torch_versions import autocast_dtype, check_readable
+from keel3d.compat._dropins._errors import naming
 from keel3d.sparse._internal import Epilogue, check_row_per_site, fused_conv
 
 from .. import constants
-from .._errors import naming
 from . import _layouts
 from ._device import device_of
 from ._windowed import Windowed

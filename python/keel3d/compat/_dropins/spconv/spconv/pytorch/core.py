@@ -19,7 +19,7 @@ _TUPLE_OF_1X = ("out_indices", "indices", "indice_pairs", "indice_pair_num", "sp
 class IndiceData:
     """What an `indice_key` names. It also unpacks as the tuple of 1.x."""
 
-    # Pickles of the first release lack these.
+    # Older pickles lack these.
     stride: list[int] | None = None
     padding: list[int] | None = None
     _listed: tuple[torch.Tensor, torch.Tensor] | None = None

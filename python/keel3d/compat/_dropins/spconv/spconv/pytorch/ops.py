@@ -10,8 +10,8 @@ from keel3d import sparse
 from keel3d._runtime.arguments import LARGEST_SIZE, Sizes, flag, integers, per_axis, within
 from keel3d._runtime.torch_versions import check_readable
 from keel3d.compat._dropins import _pairs
+from keel3d.compat._dropins._errors import naming
 
-from .._errors import naming
 from ..core import ConvAlgo as ConvAlgo
 from . import _layouts
 

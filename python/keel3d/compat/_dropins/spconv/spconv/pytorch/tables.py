@@ -9,8 +9,8 @@ from torch import nn
 
 from keel3d._runtime.torch_versions import check_readable
 from keel3d._runtime.tracing import refuse_proxy
+from keel3d.compat._dropins._errors import naming
 
-from .._errors import naming
 from .core import SparseConvTensor, check_sparse
 from .functional import sparse_add
 from .modules import SparseModule, check_module
