@@ -7,7 +7,7 @@ use keel3d::{Array, Error};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
-use crate::arrays::{self, Arg, Object, object, target, view};
+use crate::arrays::{self, Arg, Object, object, object_if_any, target, view};
 use crate::error::to_python;
 use crate::session::run;
 
@@ -198,7 +198,7 @@ pub fn mlp_backward(
     let grad = view("grad", grad)?;
     let scales = GradScales { loss: scale, x: x_scale };
     let (out, grad_x) = run("x", x, |context, x| fields::mlp_backward(context, network, &x, &grad, scales, spare))?;
-    Ok((object(x.py(), &out), grad_x.map(|array| object(x.py(), &array))))
+    Ok((object(x.py(), &out), object_if_any(x.py(), grad_x)))
 }
 
 #[pyfunction]
@@ -217,7 +217,7 @@ pub fn field_forward(
     let dtype = arrays::dtype("dtype", dtype)?;
     let (out, features) =
         run("x", x, |context, x| fields::field_forward(context, &grid, network, &x, &table, dtype, keeps_features))?;
-    Ok((object(x.py(), &out), features.map(|array| object(x.py(), &array))))
+    Ok((object(x.py(), &out), object_if_any(x.py(), features)))
 }
 
 /// `like` is any host array of the library that the result should be in.

@@ -1,4 +1,4 @@
-//! Searches in point clouds.
+//! Sampling, searches, grouping and pooling in point clouds.
 
 use keel3d::points::{self, Groups, Listed, Neighbourhood, Numbering, Reduce, Slots, VoxelQuery};
 use keel3d::{Array, Context, Error};

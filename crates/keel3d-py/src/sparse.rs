@@ -3,7 +3,7 @@
 use keel3d::sparse::{self, Epilogue, Grid, KernelMap, MaxPool, Norm, Padding, Precision, Sites, Ties, Window};
 use pyo3::prelude::*;
 
-use crate::arrays::{Arg, Object, object, target, view, view_flattened, view_if_any};
+use crate::arrays::{Arg, Object, object, object_if_any, target, view, view_flattened, view_if_any};
 use crate::error::to_python;
 use crate::session::run;
 
@@ -25,7 +25,7 @@ pub fn first_rows(indices: Arg, grid: GridArg) -> PyResult<Option<Object>> {
     let rows = run("indices", indices, |context, indices| {
         sparse::first_rows(context, &Sites::new(indices, Grid::new(grid.0, &grid.1)?))
     })?;
-    Ok(rows.map(|rows| object(indices.py(), &rows)))
+    Ok(object_if_any(indices.py(), rows))
 }
 
 #[pyfunction]
@@ -45,7 +45,7 @@ pub fn submanifold_map(
             &dilation,
         )
     })?;
-    Ok((Map(built.map), built.first_rows.map(|rows| object(indices.py(), &rows))))
+    Ok((Map(built.map), object_if_any(indices.py(), built.first_rows)))
 }
 
 /// `window` is the kernel size, stride, padding and dilation.
