@@ -1,4 +1,4 @@
-"""Inputs, and oracles that share no code with keel3d."""
+"""Inputs, oracles that share no code with keel3d, and the running of child processes."""
 
 import contextlib
 import functools
@@ -12,11 +12,14 @@ from unittest import mock
 
 import keel3d.compat
 import numpy as np
+import pytest
 import torch
 from torch.nn import functional
 
 # Half types round only the result, since the oracle gets the same rounded operands.
 TOLERANCE = {torch.float32: 2e-6, torch.float16: 6e-4, torch.bfloat16: 5e-3}
+HAS_CUSTOM_OPS = hasattr(getattr(torch, "library", None), "register_fake")
+NEEDS_CUSTOM_OPS = pytest.mark.skipif(not HAS_CUSTOM_OPS, reason="needs torch 2.4")
 
 
 def assert_close(got, wanted, tolerance=None, *, zeros=False):
@@ -149,6 +152,11 @@ def plain_environment(**variables):
         **({"PYTHONPATH": os.pathsep.join(path)} if path else {}),
         **{k: str(v) for k, v in variables.items()},
     }
+
+
+def variables_for(device):
+    """For a program that takes a GPU if it sees one."""
+    return {"CUDA_VISIBLE_DEVICES": ""} if device == "cpu" else {}
 
 
 def python(*arguments, cwd=None, input=None, **variables):

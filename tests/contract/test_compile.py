@@ -4,16 +4,14 @@ from functools import partial
 
 import pytest
 import torch
+from helpers import NEEDS_CUSTOM_OPS
 from keel3d import points
 
 from contract.catalogue import DROP_INS, IN_TRAINING, each, each_family
 from contract.isolation import assert_all_pass
 from contract.job import Job, assert_same, loss_of
 
-pytestmark = [
-    pytest.mark.large,
-    pytest.mark.skipif(not hasattr(getattr(torch, "library", None), "register_fake"), reason="needs torch 2.4"),
-]
+pytestmark = [pytest.mark.large, NEEDS_CUSTOM_OPS]
 FIXED_SHAPE = [case for case in IN_TRAINING if case.fixed_shape]
 OTHER_DROP_INS = [cases[0] for cases in DROP_INS.values() if cases[0] not in IN_TRAINING]
 
@@ -49,7 +47,7 @@ def test_compiled_whole(device, cases):
 
 
 def test_compiled_to_cpu_code():
-    """Each kernel takes the C++ compiler seconds, so this has only a case or two of each family."""
+    """Each kernel takes the C++ compiler seconds, so this has only a few cases."""
     names = ["iou_bev", "Field-grid", "ball_query", "roi_aware_pool-max", "Plan-lift_splat", "conv", "max_pool"]
     by_name = {case.name: case for case in FIXED_SHAPE}
     assert_compiles_whole([by_name[name] for name in names], "cpu", "inductor")

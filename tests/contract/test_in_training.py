@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import assert_close, output_of, two_processes
+from helpers import assert_close, output_of, two_processes, variables_for
 from torch.utils.checkpoint import checkpoint
 
 from contract.catalogue import IN_TRAINING, each, each_family
@@ -133,11 +133,8 @@ def test_data_loader_workers(monkeypatch, method):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs gloo's defaults")
 def test_distributed_data_parallel(device, tmp_path):
     launcher = ["torchrun"] if (Path(sys.executable).parent / "torchrun").exists() else ["-m", "torch.distributed.run"]
-    script, hidden = (
-        Path(__file__).with_name("train_in_parallel.py"),
-        {"CUDA_VISIBLE_DEVICES": ""} if device == "cpu" else {},
-    )
-    output_of("-m", "keel3d", "run", *launcher, *two_processes(), script, device, tmp_path, **hidden)
+    script = Path(__file__).with_name("train_in_parallel.py")
+    output_of("-m", "keel3d", "run", *launcher, *two_processes(), script, device, tmp_path, **variables_for(device))
     for rank in range(2):
         for got, wanted in zip(*torch.load(tmp_path / f"{rank}.pt")):
             assert_close(got, wanted, 2e-3)

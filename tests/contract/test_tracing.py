@@ -5,12 +5,12 @@ import io
 
 import pytest
 import torch
+from helpers import HAS_CUSTOM_OPS
 
 from contract.catalogue import EVERYTHING, IN_TRAINING, each, each_family
 from contract.job import Job, assert_same
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-HAS_CUSTOM_OPS = hasattr(getattr(torch, "library", None), "register_fake")
 
 
 class Model(torch.nn.Module):

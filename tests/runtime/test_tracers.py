@@ -8,14 +8,12 @@ import numpy as np
 import pytest
 import torch
 import torch.fx
-from helpers import assert_close, random_indices
+from helpers import HAS_CUSTOM_OPS, NEEDS_CUSTOM_OPS, assert_close, random_indices
 from keel3d import sparse, voxelize
 from keel3d._runtime.autograd import Function, last_derivative
 from torch.autograd import forward_ad
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-CAN_REGISTER = hasattr(getattr(torch, "library", None), "register_fake")
-HAS_OPS = pytest.mark.skipif(not CAN_REGISTER, reason="needs torch 2.4")
 SHAPE = [6, 7]
 
 
@@ -76,7 +74,7 @@ GRAPH_MAKERS = {
 }
 
 
-@HAS_OPS
+@NEEDS_CUSTOM_OPS
 @pytest.mark.parametrize("maker", GRAPH_MAKERS)
 @pytest.mark.parametrize("gradients", [False, True])
 def test_graphs_hold_ops_of_known_sizes(device, maker, gradients):
@@ -89,7 +87,7 @@ def test_graphs_hold_ops_of_known_sizes(device, maker, gradients):
         graph(*(tensor.requires_grad_() for tensor in inputs)).sum().backward()
 
 
-@HAS_OPS
+@NEEDS_CUSTOM_OPS
 def test_a_graph_holds_the_backward_pass_that_it_saw(device):
     model = OnKnownSites(device)
 
@@ -102,7 +100,7 @@ def test_a_graph_holds_the_backward_pass_that_it_saw(device):
     assert all(map(torch.equal, graph(*inputs), grads(*inputs)))
 
 
-@HAS_OPS
+@NEEDS_CUSTOM_OPS
 @pytest.mark.parametrize("maker", GRAPH_MAKERS)
 @pytest.mark.parametrize("kind", DATA_DEPENDENT)
 def test_graphs_refuse_sizes_that_depend_on_the_data(maker, kind):
@@ -111,7 +109,7 @@ def test_graphs_refuse_sizes_that_depend_on_the_data(maker, kind):
         GRAPH_MAKERS[maker](model, model.example())
 
 
-@HAS_OPS
+@NEEDS_CUSTOM_OPS
 def test_a_graph_without_its_map_says_so():
     model = OnKnownSites("cpu")
     inputs = model.example()
@@ -125,7 +123,7 @@ def test_a_graph_without_its_map_says_so():
         graph(*inputs)
 
 
-@HAS_OPS
+@NEEDS_CUSTOM_OPS
 def test_fake_tensors():
     from torch._subclasses.fake_tensor import FakeTensorMode
 
@@ -177,7 +175,7 @@ def test_no_tangent_is_dropped(kind, gradients):
             model(forward_ad.make_dual(inputs[0], torch.ones_like(inputs[0])), inputs[1])
 
 
-@HAS_OPS
+@NEEDS_CUSTOM_OPS
 def test_no_tangent_is_dropped_in_a_graph():
     model = OnKnownSites("cpu")
     inputs = model.example()
@@ -187,7 +185,7 @@ def test_no_tangent_is_dropped_in_a_graph():
         torch.compile(lambda *inputs: torch.func.jvp(model, inputs, inputs), backend="aot_eager")(*inputs)
 
 
-@HAS_OPS
+@NEEDS_CUSTOM_OPS
 def test_batched_gradients_are_refused():
     model = OnKnownSites("cpu")
     with refused():
@@ -201,7 +199,7 @@ def test_no_tangent_of_a_gradient_is_dropped():
         out.backward(forward_ad.make_dual(torch.ones_like(out), torch.ones_like(out)))
 
 
-@HAS_OPS
+@NEEDS_CUSTOM_OPS
 @pytest.mark.parametrize("kind", [OnKnownSites, BuildsItsMap, Densifies])
 @pytest.mark.parametrize("mode", ["count", "save all", "save none"])
 def test_modes_that_only_look_change_nothing(device, kind, mode):
@@ -230,7 +228,7 @@ def test_modes_that_only_look_change_nothing(device, kind, mode):
 @pytest.mark.parametrize("kind", [OnKnownSites, BuildsItsMap])
 def test_compiled(device, kind):
     model = kind(device)
-    compiled = torch.compile(model, backend="aot_eager", fullgraph=kind is OnKnownSites and CAN_REGISTER)
+    compiled = torch.compile(model, backend="aot_eager", fullgraph=kind is OnKnownSites and HAS_CUSTOM_OPS)
     for _ in range(2):
         inputs = [tensor.requires_grad_() for tensor in model.example()]
         wanted = torch.autograd.grad(model(*inputs).square().sum(), inputs)

@@ -2,7 +2,7 @@ import re
 from pathlib import Path
 
 import pytest
-from helpers import output_of
+from helpers import output_of, variables_for
 
 
 @pytest.mark.parametrize(
@@ -11,10 +11,7 @@ from helpers import output_of
     ids=["image", "sdf"],
 )
 def test_examples_learn_and_draw(device, tmp_path, name, is_good):
-    script, hidden = (
-        Path(__file__).parents[3] / f"examples/{name}.py",
-        {"CUDA_VISIBLE_DEVICES": ""} if device == "cpu" else {},
-    )
-    progress = output_of(script, "--steps", 150, cwd=tmp_path, **hidden).splitlines()[-2]
+    script = Path(__file__).parents[3] / f"examples/{name}.py"
+    progress = output_of(script, "--steps", 150, cwd=tmp_path, **variables_for(device)).splitlines()[-2]
     assert is_good(float(re.findall(r"\d+\.\d+", progress)[-1])), progress
     assert (tmp_path / f"{name}.png").read_bytes().startswith(b"\x89PNG")

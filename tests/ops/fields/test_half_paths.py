@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from helpers import assert_close, double
+from helpers import HAS_CUSTOM_OPS, NEEDS_CUSTOM_OPS, assert_close, double
 from keel3d import _core, fields
 from keel3d._runtime.op import constant
 from keel3d.fields import _fused, _internal, _network, _unfused
@@ -46,7 +46,7 @@ def in_half(monkeypatch):
         monkeypatch.setattr(_core, stand_in.__name__, stand_in)
 
     def choose(is_fused):
-        if not is_fused and not hasattr(getattr(torch, "library", None), "register_fake"):
+        if not is_fused and not HAS_CUSTOM_OPS:
             pytest.skip("this torch may have no float16 products on the CPU")
         monkeypatch.setattr(_fused, "_fits", constant(lambda *_: is_fused))
 
@@ -120,7 +120,7 @@ def test_forward_mode_is_refused(in_half, is_fused, has_grad):
                     torch.autograd.grad(out, x, forward_ad.make_dual(torch.ones_like(out), torch.ones_like(out)))
 
 
-@pytest.mark.skipif(not hasattr(getattr(torch, "library", None), "register_fake"), reason="needs torch 2.4")
+@NEEDS_CUSTOM_OPS
 def test_the_fused_passes_compile_whole(in_half):
     in_half(True)
     field, _ = field_and_oracle("cpu", torch.float16)

@@ -148,8 +148,8 @@ def as_text(annotation):
     return "".join(lines)
 
 
-def write_folders(folder, save=str.encode):
-    truth, found = split(4, 30)
+def write_folders(folder, save=str.encode, sides=None):
+    truth, found = sides or split(4, 30)
     for name, annotations in (("labels", truth), ("results", found)):
         (folder / name).mkdir()
         for frame, annotation in enumerate(annotations):

@@ -10,7 +10,7 @@ from keel3d import boxes
 from keel3d.kitti import get_official_eval_result
 
 from ops.kitti.kitti_split import CLASSES, split
-from ops.kitti.test_kitti import as_text, evaluate, objects, overlap, slow_curve
+from ops.kitti.test_kitti import evaluate, objects, overlap, slow_curve, write_folders
 from ops.pose.unreadable import assert_refuses_tracing, unreadable
 
 FROM_IMAGES = ("bbox", "alpha", "truncated", "occluded")
@@ -120,10 +120,7 @@ def test_the_command(tmp_path):
     truth, found = split(4, 30)
     truth = [{**one, "bbox": one["bbox"] * 0} for one in renamed(truth, Car="Bus")]
     found = renamed(found, Car="Bus", Cyclist="Bike")
-    for folder, annotations in (("labels", truth), ("results", found)):
-        (tmp_path / folder).mkdir()
-        for frame, annotation in enumerate(annotations):
-            (tmp_path / folder / f"{frame:06}.txt").write_text(as_text(annotation))
+    write_folders(tmp_path, sides=(truth, found))
     done = evaluate(tmp_path, "--classes", "Bus", "--threshold", "Bus=0.6,0.3", "--json")
     with pytest.warns(UserWarning, match="'Bike'"):
         _, scores = get_official_eval_result(truth, found, "Bus", thresholds={"Bus": (0.6, 0.3)})

@@ -5,6 +5,8 @@ import pytest
 import torch
 from keel3d import points
 
+from ops.points.reference import farthest
+
 
 def first_in_balls(cloud, centres, radius, count, inner=0.0):
     squares = np.square(centres[:, None] - cloud).sum(2)
@@ -40,13 +42,7 @@ def test_farthest_points_at_each_size_of_kernel(device, size):
     rng = np.random.default_rng(size)
     clouds = [np.float32(rng.integers(0, 9, (rows, 3))) for rows in (5, size)]
     clouds[1][3::7, 2] = np.nan
-    wanted = []
-    for first, cloud in zip((0, 5), clouds):
-        nearest, picks = np.where(np.isnan(cloud[:, 2]), -1, np.inf), [0]
-        for _ in range(29):
-            nearest = np.fmin(nearest, np.square(cloud - cloud[picks[-1]]).sum(1))
-            picks.append(int(nearest.argmax()))
-        wanted += [first + pick for pick in picks]
+    wanted = [first + pick for first, cloud in zip((0, 5), clouds) for pick in farthest(cloud, 30)]
     stack = torch.tensor(np.concatenate(clouds), device=device)
     assert points.farthest_points(stack, 30, counts=[5, size]).tolist() == wanted
 

@@ -8,13 +8,8 @@ from keel3d import points as ops
 from torch.autograd import forward_ad
 
 from ops.derivatives import assert_same_to_third_order
+from ops.points.reference import farthest, squares
 from ops.points.scenes import is_inside, scene
-
-
-def squares(a, b):
-    """In float32 and in the ops' order, so that ties and thresholds are the same."""
-    x, y, z = np.moveaxis(a[:, None] - b, -1, 0)
-    return x * x + y * y + z * z
 
 
 def clouds(seed, counts, is_lattice):
@@ -26,14 +21,6 @@ def clouds(seed, counts, is_lattice):
 
 def stack(parts, device):
     return torch.tensor(np.concatenate(parts), device=device)
-
-
-def farthest(cloud, count):
-    picks, nearest = [0], np.where(np.isfinite(cloud).all(1), np.float32(np.inf), -1)
-    while len(picks) < count:
-        nearest = np.fmin(nearest, squares(cloud[picks[-1:]], cloud)[0])
-        picks.append(int(nearest.argmax()))
-    return picks[:count]
 
 
 @pytest.mark.parametrize("is_lattice", [False, True])

@@ -1,6 +1,7 @@
-import torch
 from contract.case import Case
 from keel3d import pooling
+
+from ops.pooling.reference import dense_pool, dense_splat
 
 SHAPE = (5, 4, 2)
 
@@ -14,25 +15,13 @@ def images(draw, width, depths=4, height=5, channels=6):
     return dict(depth=draw.floats(2, 1, depths, height, width), context=draw.normal(2, 1, channels, height, width))
 
 
-def pooled(features, cells, shape):
-    assert features.shape[:-1] == cells.shape[:-1]
-    x, y, z = (cells.flatten(1, -2)[..., axis, None] == torch.arange(size) for axis, size in enumerate(shape))
-    chosen = y[..., None] & x[..., None, :] & z.any(-1)[..., None, None]
-    return (chosen[..., None] * features.flatten(1, -2)[:, :, None, None]).sum(1)
-
-
-def splatted(depth, context, cells, shape):
-    assert depth.shape[3:] == context.shape[3:]
-    return pooled(depth[..., None] * context.movedim(2, -1)[:, :, None], cells, shape)
-
-
 def slow_images(draw):
     sizes = dict(depths=4000, height=16, width=32)
     return dict(images(draw, channels=16_000, **sizes), **grid(draw, 2, 1, *sizes.values()))
 
 
-OF_POOL = dict(reference=pooled, gradients=("features",), second_derivatives=True)
-OF_LIFT_SPLAT = dict(reference=splatted, gradients=("depth", "context"), second_derivatives=True, slow=slow_images)
+OF_POOL = dict(reference=dense_pool, gradients=("features",), second_derivatives=True)
+OF_LIFT_SPLAT = dict(reference=dense_splat, gradients=("depth", "context"), second_derivatives=True, slow=slow_images)
 
 CASES = [
     Case(

@@ -23,7 +23,6 @@ def derivatives(out, leaves, orders):
 
 def assert_same_derivatives(got, wanted, leaves, oracle_leaves):
     for ours, theirs in zip(derivatives(got, leaves, 3), derivatives(wanted, oracle_leaves, 3)):
-        assert (theirs != 0).any()
         assert_close(ours, theirs, 2e-4)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 from contract.case import Draw
-from helpers import assert_close, assert_same_with_gradients, double, output_of
+from helpers import assert_close, assert_same_with_gradients, double, output_of, variables_for
 from keel3d import splatting
 
 from ops.splatting import reference
@@ -68,8 +68,8 @@ def test_spacing_counts_copies_and_needs_four_points(device):
 @pytest.mark.large
 def test_the_example_densifies_and_writes_its_files(device, tmp_path):
     pytest.importorskip("matplotlib")
-    script, hidden = Path(__file__).parents[3] / "examples/fit_gaussians.py", {"CUDA_VISIBLE_DEVICES": ""}
-    printed = output_of(script, "--steps=300", "--side=32", cwd=tmp_path, **(hidden if device == "cpu" else {}))
+    script = Path(__file__).parents[3] / "examples/fit_gaussians.py"
+    printed = output_of(script, "--steps=300", "--side=32", cwd=tmp_path, **variables_for(device))
     counts = [int(count) for count in re.findall(r"(\d+) Gaussians", printed)]
     assert float(re.search(r"PSNR (\S+)", printed)[1]) > 24 and len(set(counts)) > 1
     assert (tmp_path / "fit_gaussians.png").read_bytes().startswith(b"\x89PNG")
