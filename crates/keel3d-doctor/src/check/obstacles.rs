@@ -51,7 +51,7 @@ impl<'a> Obstacles<'a> {
                         Cause::TorchCpuOnly,
                         format!("{} has no CUDA to build kernels against", torch.title()),
                     )
-                    .evidence([format!("{} says cuda = None", torch.folder.join("version.py").display())])
+                    .evidence([torch.proof_of_no_cuda()])
                     .fix(rules::fixes::torch_with_cuda(case))
                 });
             let of_toolkit = rules::toolkit::findings(case, &Scope::default(), true);

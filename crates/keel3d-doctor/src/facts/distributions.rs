@@ -163,11 +163,14 @@ impl Distribution {
         modified(&self.info.join("RECORD")).max(modified(&self.info))
     }
 
+    pub fn conda_name(&self) -> &str {
+        if self.name == "torch" { "pytorch" } else { &self.name }
+    }
+
     pub fn is_from_conda(&self) -> bool {
         // Older packages of conda's have an egg's metadata, which names no installer.
         let is_in_conda_meta = || {
-            let name = if self.name == "torch" { "pytorch" } else { &self.name };
-            let start = format!("{name}-{}-", self.version.split('+').next().unwrap_or_default());
+            let start = format!("{}-{}-", self.conda_name(), self.version.split('+').next().unwrap_or_default());
             let records = self.site.ancestors().nth(3).map(|prefix| listing(&prefix.join("conda-meta")));
             records.iter().flatten().any(|record| file_name(record).starts_with(&start))
         };

@@ -128,6 +128,10 @@ impl Torch {
         format!("torch {}", self.version)
     }
 
+    pub fn proof_of_no_cuda(&self) -> String {
+        format!("{} says cuda = None", self.folder.join("version.py").display())
+    }
+
     /// Its own libraries among those that it loads.
     pub fn libraries(&self) -> impl Iterator<Item = &Rc<Loaded>> {
         let is_own = |name: &str| matches!(libraries::kind(name), Kind::Torch | Kind::TorchCuda);

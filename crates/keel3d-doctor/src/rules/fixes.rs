@@ -83,8 +83,7 @@ pub(super) fn compiles(fix: &[String]) -> bool {
 
 pub(super) fn reinstall(case: Case, owner: &Distribution) -> String {
     if owner.is_from_conda() {
-        let name = if owner.name == "torch" { "pytorch" } else { &owner.name };
-        return case.env.installer.conda("--force-reinstall", name);
+        return case.env.installer.conda("--force-reinstall", owner.conda_name());
     }
     if !owner.is_from_index() {
         return format!("# Install {} again from where it came, with {}", owner.name, case.env.installer.python);

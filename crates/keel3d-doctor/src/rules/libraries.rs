@@ -89,7 +89,7 @@ fn missing_torch(load: &Load, fault: &Fault, name: &str) -> Finding {
         Some(torch) if torch.cuda.is_none() && kind(name) == Kind::TorchCuda => {
             Finding::error(Cause::TorchCpuOnly, format!("{} has no CUDA, and {culprit} needs it", torch.title()))
                 .evidence(needs)
-                .evidence([format!("{} says cuda = None", torch.folder.join("version.py").display())])
+                .evidence([torch.proof_of_no_cuda()])
                 .fix(fixes::torch_with_cuda(case))
         }
         Some(torch) => {

@@ -26,7 +26,7 @@ struct Undefined<'a> {
     owner: Owner,
 }
 
-/// "It needs x, and 3 more symbols".
+/// "It needs x, and 3 more of the kind".
 fn needs(first: &Undefined, count: usize) -> String {
     let more = if count > 1 { format!(", and {} more of the kind", count - 1) } else { String::new() };
     format!("It needs {}{more}", symbols::display(first.name))

@@ -23,7 +23,7 @@ fn without_cuda(case: Case, torch: &Torch) -> Finding {
     let build = torch.hip.map_or("without CUDA".into(), |hip| format!("for AMD's ROCm (HIP {hip}), not for CUDA"));
     let outcome = gpu.map(|gpu| format!(", so it cannot use {gpu}")).unwrap_or_default();
     let finding = Finding::new(severity, Cause::TorchCpuOnly, format!("{} was built {build}{outcome}", torch.title()))
-        .evidence([format!("{} says cuda = None", torch.folder.join("version.py").display())]);
+        .evidence([torch.proof_of_no_cuda()]);
     if torch.hip.is_some() && gpu.is_none() {
         return finding
             .evidence(["It calls AMD's GPUs `cuda`, but neither keel3d's kernels nor a CUDA build can run on them"])
@@ -57,7 +57,6 @@ pub(super) fn findings(case: Case) -> Vec<Finding> {
     findings.extend(bindings.and_then(|library| markers::numpy(case, &library.binary, &torch.title())));
     match torch.cuda {
         Some(_) => findings.extend(of_kernels(case, torch)),
-
         None => findings.push(without_cuda(case, torch)),
     }
     let for_another_python = case.env.package("torch").into_iter().flat_map(|package| package.binaries_of("torch._C"));
