@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::clues::{Clues, Hit};
 use super::patterns::Clue;
-use crate::known::Release;
 use crate::known::cuda::runtimes_differ;
+use crate::known::{Release, compilers};
 use crate::shell::Installer;
 
 pub(super) struct Circumstances<'a> {
@@ -64,6 +64,11 @@ impl<'a> Circumstances<'a> {
     /// Whether the log has the output of `nvcc --version`.
     pub fn has_run_nvcc(&self) -> bool {
         self.clues.all(Clue::CudaVersion).iter().any(|hit| hit.text.starts_with("cudacompilationtools"))
+    }
+
+    /// The newest GCC that the log's oldest toolkit accepts.
+    pub fn newest_gcc(&self) -> Option<u32> {
+        compilers::newest_gcc(*self.cudas.first()?)
     }
 
     /// Two CUDA releases whose runtimes do not mix.

@@ -14,8 +14,7 @@ use crate::known::symbols::{names_compiled_module, names_gpu_code};
 const SPLATTING: [&str; 5] = ["distcuda2", "simple_knn", "rasterize_gaussians", "_rasterization/", "rasterizer("];
 
 fn mismatch(hit: &Hit, module: &str) -> Reading {
-    let mut reading =
-        Reading::new(Rank::Symptom, ExtensionApiMismatch, hit).evidence([format!("The log says \"{}\"", hit.line)]);
+    let mut reading = Reading::new(Rank::Symptom, ExtensionApiMismatch, hit).quoting_line(hit);
     reading.drop_in = DropIn::of_module(module);
     reading.extension = Extension::of_module(module);
     reading
@@ -87,7 +86,7 @@ fn of_allocation(hit: &Hit) -> Option<Reading> {
     let is_telling =
         if hit.text.starts_with("tried") { is_absurd(hit) } else { hit.just_before(300).contains("distcuda2") };
     let mut reading = Reading::new(Rank::Symptom, ExtensionArchMissing, hit)
-        .evidence([format!("The log says \"{}\"", hit.line)])
+        .quoting_line(hit)
         .evidence(["This extension does not check that its kernels started, and then sizes a buffer from garbage"]);
     reading.extension = Extension::named("simple_knn");
     (is_splatting && is_telling).then_some(reading)
@@ -97,7 +96,7 @@ fn of_allocation(hit: &Hit) -> Option<Reading> {
 fn of_version_check(known: &Circumstances, hit: &Hit) -> Reading {
     let reading = Reading::new(Rank::Direct, DependencyVersionMismatch, hit)
         .summary("A package refuses the installed version of one that it needs")
-        .evidence([format!("The log says \"{}\"", hit.line)]);
+        .quoting_line(hit);
     let asked = hit.just_after(80).strip_prefix(".pleaseinstall").unwrap_or_default();
     let Some(found) =
         crate::ascii_regex(r"^([a-z0-9]+)((?:,?[<>=]=?\d+(?:\.\d+)*(?:rc\d+)?)+)").captures(asked.as_bytes())

@@ -43,6 +43,12 @@ enum Rank {
     Survived,
 }
 
+impl Rank {
+    fn is_of_a_build(self) -> bool {
+        matches!(self, Self::Build | Self::Unexplained)
+    }
+}
+
 /// What one clue says.
 struct Reading {
     rank: Rank,
@@ -73,6 +79,10 @@ impl Reading {
 
     fn quoting(self, hit: &Hit) -> Self {
         self.evidence([format!("The log says \"{}\"", hit.quote.trim_matches([':', ' ']))])
+    }
+
+    fn quoting_line(self, hit: &Hit) -> Self {
+        self.evidence([format!("The log says \"{}\"", hit.line)])
     }
 
     fn summary(mut self, summary: impl Into<String>) -> Self {
@@ -139,8 +149,7 @@ fn findings(mut readings: Vec<Reading>, known: &Circumstances) -> Vec<Finding> {
                 )));
             }
         }
-        let is_of_a_build = matches!(rank, Rank::Build | Rank::Unexplained);
-        let is_worth_telling = |extension: &&Extension| match is_of_a_build {
+        let is_worth_telling = |extension: &&Extension| match rank.is_of_a_build() {
             true => extension.has_wheels && finding.cause != Cause::JitBuildTriggered,
             false => advice::takes_another_build(finding.cause),
         };

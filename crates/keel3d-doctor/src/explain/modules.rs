@@ -114,7 +114,7 @@ fn of_hidden_import(hit: &Hit) -> Option<Reading> {
     let module = extensions::imported_as(&hit.word).filter(|_| hit.text.starts_with("nameerror"))?;
     let mut reading = Reading::among(Rank::Symptom, &[ExtensionNotBuilt, TorchVersionMismatch], hit)
         .summary(format!("The code goes on without {module}, which is not installed or does not load"))
-        .evidence([format!("The log says \"{}\"", hit.line)]);
+        .quoting_line(hit);
     reading.subject = Some(module.into());
     (reading.extension, reading.drop_in) = (Extension::named(module), DropIn::of_module(module));
     Some(reading)

@@ -25,6 +25,11 @@ pub(super) struct Error<'a> {
 const NEXT: [&str; 9] =
     ["error:", "errorc1", "errorc2", "errorc3", "errorlnk", "warning", "detectedinthe", "cmakeerror", "callstack("];
 
+/// The C++ names in a text, each with its namespaces.
+fn words_in(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && !"_:".contains(c))
+}
+
 impl Error<'_> {
     /// How much of the text after the hit is its own.
     fn length(self) -> usize {
@@ -44,9 +49,14 @@ impl Error<'_> {
         format!("{lead}{text}{}", &after[..self.length()])
     }
 
+    /// With its capitals, and still without spaces.
+    fn as_written(self) -> String {
+        format!("{}{}", self.hit.as_written, &self.hit.after_as_written[..self.length()])
+    }
+
     /// The C++ names that the message quotes, with their namespaces. The source line after it is no part of it.
     pub fn names(self) -> Vec<String> {
-        let message = format!("{}{}", self.hit.as_written, &self.hit.after_as_written[..self.length()]);
+        let message = self.as_written();
         let message = message.split(['|', '^']).next().unwrap_or_default();
         let mut quoted: Vec<_> = message.split('\'').skip(1).step_by(2).take(3).map(String::from).collect();
         let says_scope = ["isnotamemberof", "innamespace"].iter().any(|words| message.contains(words));
@@ -56,8 +66,7 @@ impl Error<'_> {
             _ => {}
         }
         quoted.extend(message.split_once("typesare:").map(|(_, types)| types.chars().take(80).collect()));
-        let words =
-            quoted.iter().flat_map(|part| part.split(|c: char| !c.is_ascii_alphanumeric() && !"_:".contains(c)));
+        let words = quoted.iter().flat_map(|part| words_in(part));
         let bare =
             |word| ["const", "class", "struct", "::"].into_iter().fold(word, str::trim_start_matches).to_string();
         words.map(bare).filter(|word| !word.is_empty()).collect()
@@ -65,10 +74,9 @@ impl Error<'_> {
 
     /// The names with a namespace in the source line that the compiler shows under its message.
     pub fn names_in_source(self) -> Vec<String> {
-        let words = self.hit.spaced_after.split(|c: char| !c.is_ascii_alphanumeric() && !"_:".contains(c));
-        let own = format!("{}{}", self.hit.as_written, &self.hit.after_as_written[..self.length()]);
-        let shown = own.split(|c: char| !c.is_ascii_alphanumeric() && !"_:".contains(c));
-        words.chain(shown).filter(|word| word.contains("::") && own.contains(word)).map(String::from).collect()
+        let own = self.as_written();
+        let words = words_in(&self.hit.spaced_after).chain(words_in(&own));
+        words.filter(|word| word.contains("::") && own.contains(word)).map(String::from).collect()
     }
 
     /// The end of the path of the file that it is in, in lower case.
@@ -158,7 +166,7 @@ pub(super) fn first(clues: &Clues) -> Option<Error<'_>> {
         placed(clues).chain(of_tools(Sign::ToolError)).min_by_key(|error| (error.is_compiler_check(), error.hit.at));
     let unplaced = printed_by(Sign::UnplacedError, Tool::Compiler).filter(|error| is_compilers(error.hit));
     let lesser = || unplaced.chain(of_tools(Sign::Complaint)).min_by_key(|error| error.hit.at);
-    let is_in_build = clues.shows(Sign::Failure) || clues.shows(Sign::InSetup);
+    let is_in_build = clues.is_in_build();
     let is_real = |&Error { hit, .. }: &Error| (is_in_build || is_raised_in_build(hit)) && is_own_exception(hit);
     let is_caught =
         |&Error { hit, .. }: &Error| hit.as_written.starts_with("error") && (is_in_build || is_in_step(hit));

@@ -34,11 +34,15 @@ impl Clues {
     fn shows(&self, sign: Sign) -> bool {
         !self.signs(sign).is_empty()
     }
+
+    fn is_in_build(&self) -> bool {
+        self.shows(Sign::Failure) || self.shows(Sign::InSetup)
+    }
 }
 
 /// The first of `causes`, with the line that shows it.
 fn reading(causes: &[Cause], hit: &Hit) -> Reading {
-    let mut reading = Reading::among(Rank::Build, causes, hit).evidence([format!("The log says \"{}\"", hit.line)]);
+    let mut reading = Reading::among(Rank::Build, causes, hit).quoting_line(hit);
     if causes[0] == JitBuildTriggered {
         reading.drop_in = DropIn::of_module("spconv");
     }
@@ -129,7 +133,7 @@ pub(super) fn add_readings(known: &Circumstances, readings: &mut Vec<Reading>) {
         readings
             .push(first.map_or_else(|| unknown::of_failure(known, failure), |error| unknown::of_error(known, error)));
     }
-    for reading in readings.iter_mut().filter(|reading| matches!(reading.rank, Rank::Build | Rank::Unexplained)) {
+    for reading in readings.iter_mut().filter(|reading| reading.rank.is_of_a_build()) {
         name_package(reading, clues, error);
     }
 }

@@ -24,8 +24,8 @@ pub(super) fn of_release(hit: &Hit, owner: Owner) -> Option<Reading> {
     let written_for = |what: &str| format!("The source was most likely written for another release of {what}");
     Some(match owner {
         Owner::Torch => guess(&[TorchApiRemoved], hit).summary(written_for("torch")).fix([
+            "# Build it with the newer or older torch that its README names, or edit the call to suit this torch",
             PORTED,
-            "# Or build it with the newer or older torch that its README names, or edit the call to suit this torch",
         ]),
         Owner::Toolkit => guess(&[CudaVersionMismatch], hit).summary(written_for("CUDA")).fix([
             "# Point CUDA_HOME at the newer or older toolkit that the project's README names, and take a torch of that CUDA",

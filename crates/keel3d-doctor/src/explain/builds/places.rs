@@ -12,7 +12,7 @@ use crate::finding::Cause::*;
 use crate::known::{compilers, leading_number};
 
 fn in_standard_library(known: &Circumstances, hit: &Hit, gcc: u32) -> Reading {
-    let accepted = known.cudas.first().copied().and_then(compilers::newest_gcc);
+    let accepted = known.newest_gcc();
     // torch needs more than GCC 5 can give, and a toolkit is slow to follow a new GCC.
     let other = if gcc <= 5 { accepted.unwrap_or(7).min(9) } else { accepted.unwrap_or(gcc).min(gcc - 1) };
     reading(&[HostCompilerUnsupported], hit)

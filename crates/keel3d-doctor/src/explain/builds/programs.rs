@@ -26,7 +26,7 @@ fn of_common_program(clues: &Clues, hit: &Hit) -> Option<Reading> {
         "build.py",
     ];
     let is_in_script = scripts.iter().chain(&["make:", "make[", "build.bat"]).any(|mark| nearby.contains(mark));
-    if !is_in_script && !clues.shows(Sign::Failure) && !clues.shows(Sign::InSetup) {
+    if !is_in_script && !clues.is_in_build() {
         return None;
     }
     let fix: &[_] = match () {

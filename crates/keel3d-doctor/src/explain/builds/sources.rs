@@ -15,7 +15,7 @@ use crate::known::{Release, compilers, leading_number, remedies, system};
 const SUBMODULES: &str =
     "# If the project keeps it in a submodule, in the checkout: git submodule update --init --recursive";
 pub(super) const PORTED: &str =
-    "# Take the latest release of it, or a branch or fork that was ported to this torch and CUDA";
+    "# Or take the latest release of it, or a branch or fork that was ported to this torch and CUDA";
 pub(super) const ONE_CUB: &str =
     "# From CUDA 11 the toolkit has both. Unset CUB_HOME, and take other copies, such as conda's nvidiacub, off CPATH";
 
@@ -43,10 +43,7 @@ fn quoted(hit: &Hit) -> impl Iterator<Item = &str> {
 fn older_torch(known: &Circumstances, gone: Release) -> [String; 2] {
     let last = Release(gone.0, gone.1 - 1);
     let install = known.installer.install("", &[&format!("torch=={last}.*")]);
-    [
-        "# Or take the latest release of it, or a branch or fork that was ported to this torch".into(),
-        format!("# Or downgrade to an older torch, {last} or earlier, if that suits the GPU: {install}"),
-    ]
+    [PORTED.into(), format!("# Or downgrade to an older torch, {last} or earlier, if that suits the GPU: {install}")]
 }
 
 pub(super) fn of_standard(hit: &Hit, standard: u32) -> Reading {

@@ -1,7 +1,7 @@
 //! Errors about what does the building: the host compiler, build tools, the installer and memory.
 
 use super::patterns::Sign;
-use super::reading;
+use super::{guess, reading};
 use crate::explain::circumstances::Circumstances;
 use crate::explain::clues::{Clues, Hit};
 use crate::explain::patterns::Clue;
@@ -30,10 +30,6 @@ const BACKENDS: [(&str, &str); 7] = [
 const OVERRIDE: &str =
     "# Or pass nvcc -allow-unsupported-compiler, which skips the check, though the build often fails later";
 
-fn is_in_build(known: &Circumstances) -> bool {
-    known.clues.shows(Sign::InSetup) || known.clues.shows(Sign::Failure)
-}
-
 fn is_build_script(path: &str) -> bool {
     // Models have a build.py too, but deep in a package.
     path.ends_with("setup.py") || path == "build.py"
@@ -48,14 +44,13 @@ fn accepted_gcc(known: &Circumstances, hit: &Hit) -> Option<u32> {
     let before = |refused: Option<u32>| refused?.checked_sub(1);
     let (bounds, _) = hit.just_after(120).split_once(')').unwrap_or_default();
     let in_use = number_after(&format!("{}{}", hit.just_before(60), hit.text), "include/c++/");
-    let of_toolkit = known.cudas.first().copied().and_then(compilers::newest_gcc);
     number_after(&hit.text, "laterthan")
         .or(before(number_after(&hit.text, "!gcc")))
         .or(number_after(bounds, ",<="))
         .or(before(number_after(bounds, ",<")))
         .or(hit.text.starts_with("std_function").then_some(10))
         .or(hit.text.starts_with("pybind11").then_some(11))
-        .or(of_toolkit.filter(|&newest| in_use.is_none_or(|in_use| newest < in_use)))
+        .or(known.newest_gcc().filter(|&newest| in_use.is_none_or(|in_use| newest < in_use)))
         .or(before(in_use))
 }
 
@@ -73,10 +68,8 @@ fn of_compiler(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> 
     let unsupported = |summary: &str| reading(&[HostCompilerUnsupported], hit).summary(summary);
     Some(match sign {
         Sign::NewGcc | Sign::UnparsedHeader => of_new_gcc(known, hit),
-        Sign::NewClang => {
-            let gcc = known.cudas.first().copied().and_then(compilers::newest_gcc);
-            unsupported("The toolkit does not accept this Clang").fix(compilers::use_gcc(gcc.unwrap_or(11)))
-        }
+        Sign::NewClang => unsupported("The toolkit does not accept this Clang")
+            .fix(compilers::use_gcc(known.newest_gcc().unwrap_or(11))),
         Sign::NewMsvc => {
             unsupported("The toolkit does not accept this release of MSVC").fix(compilers::OLDER_MSVC).fix([OVERRIDE])
         }
@@ -123,7 +116,7 @@ fn of_setuptools(known: &Circumstances, hit: &Hit) -> Reading {
     let limit = limits.iter().find(|(mark, _)| hit.text.contains(mark)).map_or("81", |&(_, limit)| limit);
     reading(&[SetuptoolsTooNew], hit)
         .fix([known.installer.install("", &[&format!("setuptools<{limit}"), "wheel"])])
-        .fix(is_in_build(known).then_some(remedies::WITHOUT_ISOLATION))
+        .fix(known.clues.is_in_build().then_some(remedies::WITHOUT_ISOLATION))
 }
 
 /// pip keeps the import's own error to itself.
@@ -180,12 +173,11 @@ fn of_no_cuda(known: &Circumstances, hit: &Hit) -> Reading {
 
 /// Any error of nvcc's own says more, so this ranks below them.
 fn of_cmakes_nvcc(hit: &Hit) -> Reading {
-    let reading = reading(&[ToolkitMissing], hit).summary("CMake finds no nvcc that works").fix([
+    guess(&[ToolkitMissing], hit).summary("CMake finds no nvcc that works").fix([
         "# Put the toolkit's bin on PATH, set CUDA_HOME to the toolkit and CUDACXX or CMAKE_CUDA_COMPILER to its bin/nvcc",
-"# Then configure it in a new build folder, with the GPU in CMAKE_CUDA_ARCHITECTURES if it still asks",
+        "# Then configure it in a new build folder, with the GPU in CMAKE_CUDA_ARCHITECTURES if it still asks",
         "# On Windows, do so in the x64 Native Tools prompt, with the toolkit's Visual Studio integration installed",
-    ]);
-    Reading { rank: Rank::Unexplained, ..reading }
+    ])
 }
 
 fn of_sign(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
@@ -227,7 +219,9 @@ fn of_sign(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
         Sign::NoArchs => {
             hit.just_after(120).contains("indexerror").then(|| reading(&[ArchListEmpty, DriverNotVisible], hit))?
         }
-        Sign::NoCuda if hit.last_frame().is_some_and(is_build_script) || is_in_build(known) => of_no_cuda(known, hit),
+        Sign::NoCuda if hit.last_frame().is_some_and(is_build_script) || known.clues.is_in_build() => {
+            of_no_cuda(known, hit)
+        }
         Sign::NoDistribution => of_distribution(hit)?,
         Sign::OutOfMemory => reading(&[BuildOutOfMemory], hit),
         _ => of_compiler(known, sign, hit)?,
@@ -236,7 +230,7 @@ fn of_sign(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
 
 /// A module that setup.py could not import.
 fn of_import(known: &Circumstances, hit: &Hit) -> Option<Reading> {
-    let is_raised = hit.just_before(30).ends_with("error:") && is_in_build(known);
+    let is_raised = hit.just_before(30).ends_with("error:") && known.clues.is_in_build();
     let module = Some(hit.word.as_str()).filter(|_| is_raised)?;
     let module = if module.starts_with("torch.utils") { "torch" } else { module };
     let install = known.installer.install("", &[module, "setuptools", "wheel"]);

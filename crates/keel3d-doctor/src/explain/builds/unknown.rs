@@ -95,7 +95,7 @@ pub(super) fn of_error(known: &Circumstances, error: Error) -> Reading {
 pub(super) fn of_failure(known: &Circumstances, hit: &Hit) -> Reading {
     places::of_bug_report(known.clues).or_else(|| tools::of_other_compiler(known.clues)).unwrap_or_else(|| {
         failed(known, hit, "and the log does not hold the error itself")
-            .evidence([format!("The log says \"{}\"", hit.line)])
+            .quoting_line(hit)
             .fix(["# Most such builds have a toolkit (CUDA_HOME) of another CUDA than torch's, or a GCC or MSVC that it refuses"])
             .fix(AS_IT_WAS_WRITTEN)
             .fix(advice::fix(BuildFailed, &known.installer, None))

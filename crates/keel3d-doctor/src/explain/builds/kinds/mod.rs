@@ -11,9 +11,8 @@ use std::sync::LazyLock;
 use regex::bytes::{RegexSet, RegexSetBuilder};
 
 use super::errors::{Error, Tool};
-use super::guess;
 use super::verdicts::Verdict;
-use crate::explain::Reading;
+use crate::explain::{Rank, Reading};
 
 struct Table(&'static [Verdict], RegexSet);
 
@@ -37,5 +36,5 @@ pub(super) fn of_error(error: Error) -> Option<Reading> {
         Tool::Other => &*TOOLS,
     };
     let row = &rows[patterns.matches(error.message().as_bytes()).into_iter().next()?];
-    Some(guess(&[row.cause], error.hit).summary(row.summary).fix(row.fix.iter().copied()))
+    Some(Reading { rank: Rank::Unexplained, ..row.reading(error.hit) })
 }

@@ -11,6 +11,7 @@ use super::patterns::Sign;
 use super::reading;
 use crate::explain::Reading;
 use crate::explain::circumstances::Circumstances;
+use crate::explain::clues::Hit;
 use crate::finding::Cause;
 
 pub(in crate::explain) struct Verdict {
@@ -20,6 +21,12 @@ pub(in crate::explain) struct Verdict {
     pub(super) summary: &'static str,
     /// If it is empty, the usual one of its cause.
     pub(super) fix: &'static [&'static str],
+}
+
+impl Verdict {
+    pub(super) fn reading(&self, hit: &Hit) -> Reading {
+        reading(&[self.cause], hit).summary(self.summary).fix(self.fix.iter().copied())
+    }
 }
 
 pub(in crate::explain) fn all() -> impl Iterator<Item = (Sign, &'static Verdict)> {
@@ -35,9 +42,5 @@ pub(in crate::explain) fn all() -> impl Iterator<Item = (Sign, &'static Verdict)
 }
 
 pub(super) fn readings(known: &Circumstances) -> Vec<Reading> {
-    let of_verdict = |(sign, verdict): (Sign, &Verdict)| {
-        let hit = known.clues.signs(sign).first()?;
-        Some(reading(&[verdict.cause], hit).summary(verdict.summary).fix(verdict.fix.iter().copied()))
-    };
-    all().filter_map(of_verdict).collect()
+    all().filter_map(|(sign, verdict)| Some(verdict.reading(known.clues.signs(sign).first()?))).collect()
 }
