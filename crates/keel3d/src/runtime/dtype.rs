@@ -42,6 +42,11 @@ impl DType {
         }
     }
 
+    /// How many a kernel moves in one load or store of 16 bytes.
+    pub(crate) fn in_vector(self) -> usize {
+        16 / self.size()
+    }
+
     pub(crate) fn floating(self, argument: &'static str) -> Result<Self> {
         if Self::FLOATS.contains(&self) {
             Ok(self)

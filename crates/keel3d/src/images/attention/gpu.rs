@@ -15,7 +15,6 @@ kernels! {
     );
 }
 
-const VECTOR_BYTES: usize = 16;
 /// As in `kernels.cu`.
 const QUERIES_IN_A_BLOCK: usize = 32;
 
@@ -50,7 +49,7 @@ fn run(
     let (value, places) = (queue.aligned(attention.value)?, queue.aligned(attention.places)?);
     let weights = queue.contiguous(attention.weights)?;
     let (shapes, starts) = (queue.contiguous(attention.shapes)?, queue.contiguous(attention.starts)?);
-    let in_vector = VECTOR_BYTES / value.dtype().size();
+    let in_vector = value.dtype().in_vector();
     let is_vectorised = sizes.channels.is_multiple_of(in_vector);
     let loads = if is_vectorised { sizes.channels / in_vector } else { sizes.channels };
     let sampler = Sampler {

@@ -15,7 +15,6 @@ kernels! {
     );
 }
 
-const VECTOR_BYTES: usize = 16;
 /// So many lanes read a whole line of the cache.
 const LANES_TO_READ: usize = 8;
 /// With more vectors than this for each lane, a wider team writes faster.
@@ -106,7 +105,7 @@ pub(super) fn columns(queue: &Queue, sampling: &Sampling, sizes: Sizes) -> Resul
     let dtype = sampling.image.dtype();
     let columns = queue.empty(dtype, &sizes.columns_shape())?;
     let packed = Packed::new(queue, sampling, sizes)?;
-    let in_vector = VECTOR_BYTES / dtype.size();
+    let in_vector = dtype.in_vector();
     let is_vectorised =
         [sizes.groups, sizes.offset_groups].iter().all(|groups| (sizes.channels / groups).is_multiple_of(in_vector));
     let vectors = sizes.channels / sizes.offset_groups / if is_vectorised { in_vector } else { 1 };

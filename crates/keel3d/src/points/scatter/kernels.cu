@@ -46,17 +46,6 @@ KERNEL group_keys(const Rows rows, u64* keys, u32* numbers, u64* fault) {
     numbers[row] = row;
 }
 
-// The first of `count` places that is not before.
-template <typename IsBefore>
-DEVICE u32 partition_point(u32 count, IsBefore is_before) {
-    u32 low = 0, high = count;
-    while (low < high) {
-        const u32 middle = low + (high - low) / 2;
-        is_before(middle) ? low = middle + 1 : high = middle;
-    }
-    return low;
-}
-
 KERNEL find_group_starts(const Rows rows, const u32* order, u32* starts) {
     const u64 group = thread_index();
     if (group > rows.group_count) return;

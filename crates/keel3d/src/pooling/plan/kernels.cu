@@ -18,14 +18,6 @@ KERNEL cell_keys(Places places, u32 cell_count, u64* keys, u32* points) {
 KERNEL find_starts(Places places, u32 cell_count, const u32* order, u32* starts) {
     const u64 cell = thread_index();
     if (cell > cell_count) return;
-    u32 low = 0, high = places.total;
-    while (low < high) {
-        const u32 middle = (low + high) / 2;
-        if (key_of(places, order[middle], cell_count) < cell) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    starts[cell] = low;
+    const auto is_before = [&](u32 place) { return key_of(places, order[place], cell_count) < cell; };
+    starts[cell] = partition_point(places.total, is_before);
 }

@@ -32,7 +32,7 @@ struct Ranges {
         if (count == 0) return {0, 0};
         const Range range{u32(offset), u32(offset) + u32(count)};
         if (offset >= 0 && count > 0 && count <= i64(len) - offset && claim(range)) return range;
-        if (lane_index() == 0) atomicMax(fault, (u64(1) << 32) + ray);
+        if (lane_index() == 0) note_fault(fault, ray);
         return {0, 0};
     }
 };

@@ -61,6 +61,17 @@ struct Range {
     u32 begin, end;
 };
 
+// The first of `count` places that is not before.
+template <typename IsBefore>
+DEVICE u32 partition_point(u32 count, IsBefore is_before) {
+    u32 low = 0, high = count;
+    while (low < high) {
+        const u32 middle = low + (high - low) / 2;
+        is_before(middle) ? low = middle + 1 : high = middle;
+    }
+    return low;
+}
+
 struct Division {
     u64 quotient;
     u32 remainder;

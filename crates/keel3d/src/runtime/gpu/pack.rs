@@ -78,7 +78,7 @@ impl Queue<'_> {
 
     /// The array in row-major order, with its last axis padded with zeros to whole, aligned 16-byte chunks.
     pub(crate) fn chunked(&self, array: &Array) -> Result<Array> {
-        self.pack(array, 16, 16 / array.dtype().size())
+        self.pack(array, 16, array.dtype().in_vector())
     }
 
     /// Each axis must have been checked to be under 2^31.
