@@ -198,9 +198,14 @@ def test_a_drop_in_counts_only_for_the_releases_that_it_fits(lab, release, state
     assert states(report) == {"nerfacc.csrc": state}
 
 
+def test_a_served_part_of_a_library_needs_no_recipe(lab):
+    report = lab.check({"train.py": "import pointnet2._ext as _ext"})
+    assert states(report) == {"pointnet2._ext": "served"} and not report["findings"]
+
+
 def test_the_ops_that_the_mmcv_drop_in_lacks_are_named(lab):
     write(lab.site / "mmcv/__init__.py")
-    program = "from mmcv.ops import DeformConv2d, RoIAlign, SubMConv3d, Voxelization, nms"
+    program = "from mmcv.ops import DeformConv2d, RoIAlign, SubMConv3d, Voxelization, nms, nms_bev, point_sample"
     assert not lab.check({"train.py": program})["findings"]
     report = lab.check({"train.py": f"{program}, RoIAlignRotated"})
     assert states(report) == {"mmcv._ext": "served"} and problems(report["findings"]) == ["warning extension-not-built"]

@@ -59,7 +59,8 @@ const USERS: [(&str, &str); 1] = [("mmdet mmdet3d mmseg", "mmcv._ext")];
 const SERVED_OF_MMCV: &str = "ballquery batchednms boxesiou3d boxesoverlapbev boxiourotated deformconv diffiourotated \
     dynamicscatter furthestpointsample gatherpoints groupall groupingoperation knn multiscaledeform nms3d nmsrotated \
     pointsinboxes pointssampler queryandgroup roiawarepool roipointpool sigmoidfocalloss threeinterpolate threenn \
-    voxeliz getcompil roialign sparseconv sparseinverse sparsemaxpool sparsemodule sparsesequential submconv scatternd";
+    voxeliz getcompil roialign sparseconv sparseinverse sparsemaxpool sparsemodule sparsesequential submconv scatternd \
+    boxesioubev nmsbev nmsnormalbev pointsample";
 
 /// A package with a compiled part.
 pub(super) struct Library {

@@ -211,11 +211,13 @@ impl<'a> Resolver<'a> {
             ),
         };
         let submodule = self.submodule(module).filter(|_| !is_there);
+        let served_part = wholes.iter().find(|whole| DropIn::of_module(whole).is_some());
         if let Some(library) = Library::of(module).filter(|_| submodule.is_none() && DropIn::of_module(name).is_none())
         {
             let is_loaded = wholes.iter().any(|whole| library.is_loaded_by(whole));
-            let compiled = is_loaded.then(|| Target::Compiled(library.compiled.into()));
             let has_python_part = library.compiled != name;
+            let part = served_part.filter(|_| !has_python_part).map_or(library.compiled, String::as_str);
+            let compiled = is_loaded.then(|| Target::Compiled(part.into()));
             return compiled.into_iter().chain(has_python_part.then_some(package)).collect();
         }
         let is_compiled = DropIn::of_module(name).is_some()
@@ -223,7 +225,6 @@ impl<'a> Resolver<'a> {
             || names_compiled_module(name)
                 && !self.env.python.has_plain_module(name)
                 && installed(self.env, name).is_none_or(|package| !package.binaries.is_empty());
-        let served_part = wholes.iter().find(|whole| DropIn::of_module(whole).is_some());
         let behind = catalogue::compiled_part_behind(module).map(|part| Target::Compiled(part.into()));
         match (submodule, served_part) {
             (Some(submodule), _) => vec![submodule],
