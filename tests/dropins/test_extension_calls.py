@@ -2,14 +2,13 @@
 
 import importlib
 import inspect
-import json
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from helpers import NEEDS_CUSTOM_OPS
 
-RECORDED = np.load(Path(__file__).with_name("extension_calls.npz"))
+from dropins.recorded_calls import CALLS, RECORDED
 
 
 def is_traceable(record):
@@ -62,9 +61,7 @@ class Call:
             np.testing.assert_array_equal(arguments[other].cpu(), self.arguments[other].cpu())
 
 
-@pytest.fixture(
-    params=list(enumerate(json.loads(str(RECORDED["meta"])))), ids=lambda call: f"{call[0]}-{call[1]['function']}"
-)
+@pytest.fixture(params=list(enumerate(CALLS)), ids=lambda call: f"{call[0]}-{call[1]['function']}")
 def call(request, device):
     return Call(*request.param, device)
 
@@ -133,7 +130,7 @@ def test_negated_views_are_right_or_refused(call):
             assert place in call.outputs and str(error).startswith(f"{call.names[place]}: expected ")
 
 
-@pytest.mark.skipif(not hasattr(getattr(torch, "library", None), "register_fake"), reason="needs torch 2.4")
+@NEEDS_CUSTOM_OPS
 def test_tracing_is_right_or_refused(call):
     from torch.fx.experimental.proxy_tensor import make_fx
 

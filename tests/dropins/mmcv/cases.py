@@ -194,15 +194,19 @@ def in_boxes(*batch, out):
     return lambda draw: dict(boxes=boxes(draw, *batch, K), points=cloud(draw, *batch, N), out=ints(draw, *out))
 
 
-def arguments_of(name, known):
-    return {argument: known[argument] for argument in inspect.signature(FUNCTIONS[name]).parameters}
+def exact(tensor):
+    return tensor.cpu().double().numpy()
+
+
+def arguments_of(function, known):
+    return {argument: known[argument] for argument in inspect.signature(function).parameters}
 
 
 def case(name, inputs, outputs="", wide=""):
     """Those that are `wide` may be float64, and the others must then be too."""
     return Case(
         FUNCTIONS[name],
-        lambda draw: arguments_of(name, inputs(draw)),
+        lambda draw: arguments_of(FUNCTIONS[name], inputs(draw)),
         outputs=tuple(outputs.split()),
         fixed_shape=False,
         accepts=tuple(f"{argument}: float64" for argument in wide.split()),

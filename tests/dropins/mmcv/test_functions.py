@@ -13,7 +13,7 @@ from ops.images import reference
 from shapely.geometry import Polygon
 
 from dropins.mmcv import cases
-from dropins.mmcv.cases import FUNCTIONS, B, C, K, M, N, arguments_of
+from dropins.mmcv.cases import FUNCTIONS, B, C, K, M, N, arguments_of, exact
 
 
 @pytest.fixture
@@ -22,11 +22,7 @@ def draw(device):
 
 
 def call(name, known):
-    return FUNCTIONS[name](**arguments_of(name, known))
-
-
-def exact(tensor):
-    return tensor.cpu().double().numpy()
+    return FUNCTIONS[name](**arguments_of(FUNCTIONS[name], known))
 
 
 def as_boxes(rectangles):

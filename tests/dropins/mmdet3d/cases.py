@@ -1,12 +1,10 @@
 """A call of each function that is more than another name for one of mmcv's or OpenPCDet's."""
 
-import inspect
-
 import torch
 from contract.case import Case
 
 from dropins.mmcv import cases as mmcv
-from dropins.mmcv.cases import B, C, K, M, N, ints, zeros
+from dropins.mmcv.cases import B, C, K, M, N, arguments_of, ints, zeros
 from dropins.mmdet3d.checkouts import FORKS
 
 OLD = FORKS["old"]
@@ -14,10 +12,6 @@ OLD = FORKS["old"]
 
 def call(function, known):
     return function(*arguments_of(function, known).values())
-
-
-def arguments_of(function, known):
-    return {argument: known[argument] for argument in inspect.signature(function).parameters}
 
 
 def voxels(draw):

@@ -9,7 +9,7 @@ from ops.boxes.reference import greedy
 from shapely import affinity, geometry
 
 from dropins.mmcv import cases as mmcv
-from dropins.mmcv.cases import B, K, M, N, ints
+from dropins.mmcv.cases import B, K, M, N, exact, ints
 from dropins.mmdet3d import cases
 from dropins.mmdet3d.cases import OLD, call
 from dropins.mmdet3d.checkouts import FORKS
@@ -18,10 +18,6 @@ from dropins.mmdet3d.checkouts import FORKS
 @pytest.fixture
 def draw(device):
     return Draw(device)
-
-
-def exact(tensor):
-    return tensor.cpu().double().numpy()
 
 
 @pytest.mark.parametrize(("fork", "axes"), [("old", [2, 1, 0]), ("new", [0, 1, 2])])
