@@ -23,7 +23,8 @@ jobs:
         with:
           python-version: "3.11"
       - uses: mamba-org/setup-micromamba@v2
-      - run: rustup update stable --no-self-update
+      # A new release of clippy brings new warnings, which fail the run.
+      - run: rustup default 1.95 && rustup component add clippy rustfmt
       - name: Fetch the scans
         run: |
           mkdir "$RUNNER_TEMP/scans" && cd "$RUNNER_TEMP/scans"
