@@ -1,6 +1,6 @@
 """Voxelisation, which `keel3d` itself exports. It stands apart from `sparse`, as it needs no torch.
 
-Pickles of the first release name this module.
+Stored pickles name this module.
 """
 
 from ._voxelize import Voxels, voxelize

@@ -1,4 +1,4 @@
-"""Pickles from 0.1.0 name these functions here."""
+"""Stored pickles name these functions here."""
 
 from . import group, interpolate, roi_aware_pool, roi_point_pool
 

@@ -1,4 +1,4 @@
-"""Pickles from 0.1.0 name these functions here."""
+"""Stored pickles name these functions here."""
 
 from . import ball_query, farthest_points, first_box, three_nearest, voxel_query
 

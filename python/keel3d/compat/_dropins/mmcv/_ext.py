@@ -91,4 +91,5 @@ def get_compiler_version() -> str:
 
 
 def get_compiling_cuda_version() -> str:
+    """That of the compiler which made keel3d's portable kernels. Only reports of the environment ask."""
     return "11.8"
