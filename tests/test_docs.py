@@ -12,6 +12,10 @@ EXAMPLES = [
 ]
 
 
+def test_examples_are_found():
+    assert "README.md" in {example.id for example in EXAMPLES}
+
+
 @pytest.mark.parametrize("code", EXAMPLES)
 def test_examples_run(code):
     done = python("-c", code)

@@ -28,6 +28,10 @@ def assert_matches(got, wanted):
         assert got == pytest.approx(wanted)
 
 
+def test_stored_files_are_found():
+    assert STORED
+
+
 @pytest.mark.parametrize("path", STORED, ids=lambda path: path.name)
 def test_it_still_opens_and_works(dropins, path):
     for function, arguments, wanted in load_whole(path):
