@@ -49,7 +49,7 @@ DEVICE u32 centres_hit(const Query& query, const Point* centres, u32 near, Point
     for (; near; near &= near - 1) {
         if (query.holds(distance_squared(point, centres[lowest_bit(near)]))) own |= near & -near;
     }
-    return __any_sync(ALL_LANES, own) ? warp_reduce(own, [](u32 a, u32 b) { return a | b; }) : 0;
+    return __any_sync(ALL_LANES, own) ? warp_or(own) : 0;
 }
 
 KERNEL_OF(THREADS, 1) ball_query_by_cells(const Point* __restrict__ points, Samples samples, const Query query) {

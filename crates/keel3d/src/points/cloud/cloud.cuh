@@ -84,7 +84,7 @@ struct Cloud {
             const u32 row = min((first_run + run) * WARP + lane_index(), end - 1);
             own |= u32(distance_squared(points[row], centre) <= reach) << run;
         }
-        return warp_reduce(own, [](u32 a, u32 b) { return a | b; });
+        return warp_or(own);
     }
 
     // The warp calls `visit(row, is_one_of_rows, point)` on each run that may have a point within `reach`, in order and

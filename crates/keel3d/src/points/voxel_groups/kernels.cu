@@ -22,7 +22,7 @@ KERNEL find_used_bits(const int* coords, u32 count, u32 axes, u32* used) {
         for (u64 row = segment.begin + threadIdx.x; row < segment.end; row += BLOCK) {
             if (is_inside(coords + row * axes, axes)) bits |= coords[row * axes + axis];
         }
-        bits = warp_reduce(bits, [](u32 a, u32 b) { return a | b; });
+        bits = warp_or(bits);
         // Few warps have anything to add, and atomics on one word are slow.
         if (lane_index() == 0 && bits & ~static_cast<volatile u32*>(used)[axis]) atomicOr(&used[axis], bits);
     }

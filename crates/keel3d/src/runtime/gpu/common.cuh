@@ -46,6 +46,10 @@ DEVICE T warp_sum(T value) {
     return warp_reduce(value, [](T a, T b) { return a + b; });
 }
 
+DEVICE u32 warp_or(u32 bits) {
+    return warp_reduce(bits, [](u32 a, u32 b) { return a | b; });
+}
+
 // One instruction, in a file that is built for tier 80.
 DEVICE u32 warp_min(u32 value) {
 #if __CUDA_ARCH__ >= 800
