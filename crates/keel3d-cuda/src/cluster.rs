@@ -1,5 +1,6 @@
 //! Hopper's clusters: consecutive blocks that run at the same time, and can reach each other's shared memory.
 
+use std::collections::hash_map::Entry;
 use std::ffi::{c_int, c_void};
 
 use libloading::Library;
@@ -76,9 +77,15 @@ impl Stream {
     pub fn fits_in_clusters(&self, launch: &Launch, size: u32) -> Result<bool> {
         let mut modules = lock(&self.gpu().modules);
         let function = modules.function(self.gpu().driver, launch)?;
-        // A part of a GPU, as MIG makes them, may refuse a size.
-        let ask = || clusters_at_once(self, function.handle, launch, size).unwrap_or(0);
-        Ok(launch.blocks <= *function.clusters_at_once.entry(size).or_insert_with(ask) * size)
+        let clusters = match function.clusters_at_once.entry(size) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(unknown) => match clusters_at_once(self, function.handle, launch, size) {
+                Err(error) if error.is_out_of_memory() => return Err(error),
+                // A part of a GPU, as MIG makes them, may refuse a size.
+                answer => *unknown.insert(answer.unwrap_or(0)),
+            },
+        };
+        Ok(launch.blocks <= clusters * size)
     }
 
     /// As [`Stream::launch`], for blocks that fit in clusters of `size`.

@@ -62,9 +62,7 @@ pub(super) fn farthest_points(
     }
     if IN_A_CLUSTER.contains(&largest) {
         let wide = queue.blocks(wanted.len() * CLUSTER_BLOCKS, THREADS);
-        if let Some(wide) =
-            wide.in_clusters(CLUSTER_BLOCKS, "points/farthest_points/cluster", c"farthest_in_cluster")?
-        {
+        if let Some(wide) = wide.in_clusters(CLUSTER_BLOCKS, &kernel::farthest_in_cluster::DECLARED)? {
             // SAFETY: as above.
             unsafe { kernel::farthest_in_cluster(wide, points.ptr(), samples, slots, hole, numbering, out.ptr()) }?;
             return Ok(out);

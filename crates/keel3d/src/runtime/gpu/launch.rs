@@ -60,7 +60,7 @@ pub fn declared_kernels() -> impl Iterator<Item = (&'static str, &'static CStr, 
 /// Declares kernels, under the names of their sources: a `.cu` file's path in `src`, less `.cu` or `/kernels.cu`.
 ///
 /// Each becomes `unsafe fn kernel::name(Launch, parameters...)`. Its caller vouches that, for these sizes and
-/// whatever the data, it stays within the memory behind each pointer.
+/// whatever the data, it stays within the memory behind each pointer. `kernel::name::DECLARED` names it to `Launch`.
 macro_rules! kernels {
     ($($source:literal: $(fn $name:ident($($param:ident: $type:ty),* $(,)?);)+)+) => {
         #[allow(clippy::too_many_arguments, reason = "these are the kernels' own signatures")]
@@ -74,16 +74,20 @@ macro_rules! kernels {
             }
 
             $($(
-                inventory::submit!(Declaration {
-                    source: $source,
-                    name: c_name(concat!(stringify!($name), "\0")),
-                    params: &[$((<$type as Param>::PTX, size_of::<$type>(), align_of::<$type>())),*],
-                });
+                pub(super) mod $name {
+                    use super::*;
+
+                    pub(crate) const DECLARED: Declaration = Declaration {
+                        source: $source,
+                        name: c_name(concat!(stringify!($name), "\0")),
+                        params: &[$((<$type as Param>::PTX, size_of::<$type>(), align_of::<$type>())),*],
+                    };
+                }
+                inventory::submit!($name::DECLARED);
 
                 pub(super) unsafe fn $name(launch: Launch, $($param: $type),*) -> $crate::Result<()> {
-                    let name = const { c_name(concat!(stringify!($name), "\0")) };
                     // SAFETY: a test holds these types against the kernel's, and the caller vouches for the memory.
-                    unsafe { launch.run($source, name, &[$((&raw const $param).cast()),*]) }
+                    unsafe { launch.run(&$name::DECLARED, &[$((&raw const $param).cast()),*]) }
                 }
             )+)+
         }
@@ -135,17 +139,17 @@ impl<'a> Launch<'a> {
     }
 
     /// With each `size` blocks as a cluster (see `cluster.cuh`), if the GPU can then run all of this kernel's at once.
-    pub fn in_clusters(self, size: usize, source: &str, kernel: &'static CStr) -> Result<Option<Self>> {
+    pub fn in_clusters(self, size: usize, kernel: &Declaration) -> Result<Option<Self>> {
         let (Queue { card, stream, .. }, size) = (self.queue, size as u32);
         if card.tier != HOPPER || !(1..=card.multiprocessors).contains(&self.blocks) {
             return Ok(None);
         }
-        let launch = self.of(source, kernel)?;
+        let launch = self.of(kernel)?;
         let fits = self.with_room(|| stream.fits_in_clusters(&launch, size))?;
         Ok(fits.then_some(Self { cluster_size: Some(size), ..self }))
     }
 
-    fn of(self, source: &str, kernel: &'static CStr) -> Result<keel3d_cuda::Launch> {
+    fn of(self, kernel: &Declaration) -> Result<keel3d_cuda::Launch> {
         let Self { queue, blocks, threads, shared_bytes, variant, .. } = self;
         if blocks > i32::MAX as usize {
             return Err(Error::value("input", "fewer than 2^31 blocks of GPU work", blocks));
@@ -155,14 +159,14 @@ impl<'a> Launch<'a> {
             let expected = format!("work that fits {} bytes of shared memory", queue.card.shared_bytes);
             return Err(Error::value("input", expected, shared_bytes));
         }
-        let module = module(variant.unwrap_or(source), queue.card.tier)?;
-        Ok(keel3d_cuda::Launch { module, kernel, blocks: blocks as u32, threads, shared_bytes })
+        let module = module(variant.unwrap_or(kernel.source), queue.card.tier)?;
+        Ok(keel3d_cuda::Launch { module, kernel: kernel.name, blocks: blocks as u32, threads, shared_bytes })
     }
 
     /// # Safety
     /// As for [`keel3d_cuda::Stream::launch`]. Only `kernels!` calls this.
-    pub unsafe fn run(self, source: &str, kernel: &'static CStr, params: &[*const c_void]) -> Result<()> {
-        let (queue, launch) = (self.queue, self.of(source, kernel)?);
+    pub unsafe fn run(self, kernel: &Declaration, params: &[*const c_void]) -> Result<()> {
+        let (queue, launch) = (self.queue, self.of(kernel)?);
         // SAFETY: the caller vouches for the parameters.
         let attempt = || unsafe {
             match self.cluster_size {

@@ -75,7 +75,7 @@ pub fn conv(
     let module = variant.name();
     let launch = queue.blocks(tiles * parts, variant.threads()).with_shared(variant.shared_bytes()).of_variant(&module);
     let may_cluster = variant.tier == HOPPER && CLUSTERED_PARTS.contains(&parts);
-    let clustered = if may_cluster { launch.in_clusters(parts, "sparse/conv", c"conv")? } else { None };
+    let clustered = if may_cluster { launch.in_clusters(parts, &kernel::conv::DECLARED)? } else { None };
     let needs_partials = parts > 1 && clustered.is_none();
     let partials = needs_partials.then(|| queue.empty(DType::F32, &[parts, out.len()])).transpose()?;
     for (index, taps) in launches.into_iter().enumerate() {
