@@ -52,6 +52,8 @@ class _Probes:
         has_flag = hasattr(modes, "_is_in_torch_dispatch_mode")
         self.modes: Any = modes if has_flag else SimpleNamespace(_is_in_torch_dispatch_mode=True)
         self.forward_ad = torch.autograd.forward_ad
+        # Any release can keep a graph, but an older one, such as 2.1, cannot say whether it does.
+        self.keeps_graph = getattr(getattr(native, "_autograd", None), "_get_current_graph_task_keep_graph", None)
 
 
 def _key_probe(native: Any, name: str) -> Callable[[], bool]:
@@ -90,6 +92,12 @@ def is_watched() -> bool:
         or (probes.modes._is_in_torch_dispatch_mode and (probes.is_before_dispatch() or probes.is_natively_fake()))
         or probes.forward_ad._current_level >= 0
     )
+
+
+def is_last_backward() -> bool:
+    """Whether the backward pass that is running is known to free its graph."""
+    probes = _probes or _find_probes()
+    return probes is not None and probes.keeps_graph is not None and not is_watched() and not probes.keeps_graph()
 
 
 def hostile_tracer() -> str | None:

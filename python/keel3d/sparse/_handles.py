@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from .. import _core
-from .._runtime.tracing import is_watched
+from .._runtime.tracing import is_last_backward
 
 
 class _Holder(np.ndarray):
@@ -50,16 +50,12 @@ def map_of(pairs: Pairs) -> _core.Map:
         ) from None
 
 
-# An older torch, such as 2.1, has no way to ask.
-_keeps_graph = getattr(getattr(torch._C, "_autograd", None), "_get_current_graph_task_keep_graph", lambda: True)
-
-
 def take_pairs(ctx: Any) -> Pairs:
     """For a backward pass. It frees the map along with the saved tensors, or a loss that is kept would hold the map.
 
     The handle cannot be one of those tensors, since a hook that offloads them keeps only a copy.
     """
     pairs: Pairs = ctx.pairs
-    if not is_watched() and not _keeps_graph():
+    if is_last_backward():
         ctx.pairs = None
     return pairs

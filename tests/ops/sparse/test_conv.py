@@ -1,6 +1,5 @@
 """Convolution against dense torch in float64."""
 
-import gc
 import weakref
 
 import numpy as np
@@ -18,6 +17,7 @@ from helpers import (
     scatter,
 )
 from keel3d import sparse
+from keel3d._runtime import tracing
 from keel3d.sparse._handles import _holders
 
 DTYPES = pytest.mark.parametrize("dtype", list(TOLERANCE), ids=str)
@@ -321,14 +321,13 @@ def test_other_kernels_with_enough_rows_to_be_sorted(gpu, kernel):
 
 
 def test_a_loss_that_is_kept_lets_go_of_the_map(device):
-    if not hasattr(torch._C._autograd, "_get_current_graph_task_keep_graph"):
+    if tracing._find_probes().keeps_graph is None:
         pytest.skip("this torch cannot say whether a graph is kept")
     kernel_map = sparse.strided_map(small_sites(device), 3, 2)
     features, weight, _ = operands(kernel_map, (3, 4), torch.float32, device)
     loss = sparse.conv(features, weight, kernel_map).sum() + sparse.max_pool(features, kernel_map).sum()
     held = weakref.ref(_holders[kernel_map._pairs.handle.item()])
     del kernel_map
-    gc.collect()
     (first,) = torch.autograd.grad(loss, features, retain_graph=True)
     assert held() is not None
     assert torch.equal(torch.autograd.grad(loss, features)[0], first)
