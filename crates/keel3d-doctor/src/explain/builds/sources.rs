@@ -281,9 +281,6 @@ fn of_name(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
         None if scope.starts_with("thrust") => reading(&[SourceMissingInclude], hit)
             .summary(format!("The source uses {whole} without including its header"))
             .fix([format!("# Include its header, most likely <thrust/{name}.h>, in {}", file_in_words(hit))]),
-        None if scope != "cub" && headers::of_library(scope).is_some() => reading(&[DependencyVersionMismatch], hit)
-            .summary(format!("The source uses {whole}, which this release of {scope} does not have"))
-            .fix([format!("# Build it with the {scope} that the project's README names, most likely a newer {scope}")]),
         None => return None,
     })
 }

@@ -12,28 +12,26 @@ use crate::known::extensions::Extension;
 use crate::known::libraries::without_variant;
 use crate::known::{Release, compilers, number_after, remedies};
 
-/// Modules that a setup.py imports, whose packages have the same names.
-const BUILD_MODULES: [&str; 9] =
-    ["numpy", "Cython", "pybind11", "packaging", "psutil", "ninja", "setuptools", "wheel", "pccm"];
-
-/// Modules that only a build imports, with their packages.
-const BUILD_HELPERS: [(&str, &str); 5] = [
-    ("skbuild", "scikit-build"),
-    ("setuptools_rust", "setuptools-rust"),
-    ("scikit_build_core", "scikit-build-core"),
-    ("mesonpy", "meson-python"),
-    ("cmake_build_extension", "cmake-build-extension"),
-];
-
-/// The build back ends whose packages are known, by their modules.
-const BACKENDS: [(&str, &str); 7] = [
-    ("setuptools.build_meta", "setuptools"),
-    ("scikit_build_core.build", "scikit-build-core"),
-    ("mesonpy", "meson-python"),
-    ("hatchling.build", "hatchling"),
-    ("flit_core.buildapi", "flit-core"),
-    ("poetry.core.masonry.api", "poetry-core"),
-    ("maturin", "maturin"),
+/// What a build imports: the module, its package, and whether only a build would.
+const BUILD_MODULES: [(&str, &str, bool); 18] = [
+    ("numpy", "numpy", false),
+    ("Cython", "Cython", false),
+    ("pybind11", "pybind11", false),
+    ("packaging", "packaging", false),
+    ("psutil", "psutil", false),
+    ("ninja", "ninja", false),
+    ("setuptools", "setuptools", false),
+    ("wheel", "wheel", false),
+    ("pccm", "pccm", false),
+    ("poetry", "poetry-core", false),
+    ("skbuild", "scikit-build", true),
+    ("scikit_build_core", "scikit-build-core", true),
+    ("setuptools_rust", "setuptools-rust", true),
+    ("cmake_build_extension", "cmake-build-extension", true),
+    ("mesonpy", "meson-python", true),
+    ("hatchling", "hatchling", true),
+    ("flit_core", "flit-core", true),
+    ("maturin", "maturin", true),
 ];
 
 const OVERRIDE: &str =
@@ -129,8 +127,8 @@ fn of_backend(known: &Circumstances, hit: &Hit) -> Reading {
     let module = &hit.word;
     let reading =
         reading(&[BuildToolMissing], hit).summary(format!("pip cannot import the build's back end, {module}"));
-    match BACKENDS.iter().find(|(backend, _)| backend == module) {
-        Some((_, package)) => reading.fix([
+    match BUILD_MODULES.iter().find(|row| module.split('.').next() == Some(row.0)) {
+        Some((_, package, _)) => reading.fix([
             known.installer.install("--upgrade", &[package, "wheel"]),
             remedies::WITHOUT_ISOLATION.into(),
             "# If that fails too, the release that pip is building is most likely too old for this Python".into(),
@@ -235,11 +233,12 @@ fn of_sign(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
 
 /// A module that setup.py could not import.
 fn of_import(known: &Circumstances, hit: &Hit) -> Option<Reading> {
-    let helper = BUILD_HELPERS.iter().find(|(module, _)| *module == hit.word).map(|row| row.1);
-    let is_raised = hit.just_before(30).ends_with("error:") && (helper.is_some() || known.clues.is_in_build());
+    let listed = BUILD_MODULES.iter().find(|row| row.0 == hit.word);
+    let is_in_build = listed.is_some_and(|row| row.2) || known.clues.is_in_build();
+    let is_raised = hit.just_before(30).ends_with("error:") && is_in_build;
     let module = Some(hit.word.as_str()).filter(|_| is_raised)?;
     let module = if module.starts_with("torch.utils") { "torch" } else { module };
-    let install = known.installer.install("", &[helper.unwrap_or(module), "setuptools", "wheel"]);
+    let install = known.installer.install("", &[listed.map_or(module, |row| row.1), "setuptools", "wheel"]);
     Some(match module {
         // Python 3 quotes the name.
         "torch" if !hit.text.ends_with('\'') && hit.just_before(12) == "importerror:" => {
@@ -248,7 +247,7 @@ fn of_import(known: &Circumstances, hit: &Hit) -> Option<Reading> {
                 .fix(["# Run it with the environment's own python3, and without sudo"])
         }
         "torch" => reading(&[BuildIsolationHidesTorch], hit),
-        _ if helper.is_some() || BUILD_MODULES.contains(&module) => reading(&[BuildDependencyMissing], hit)
+        _ if listed.is_some() => reading(&[BuildDependencyMissing], hit)
             .summary(format!("setup.py imports {module}, which the build's environment lacks"))
             .fix([install.as_str(), remedies::WITHOUT_ISOLATION]),
         "imp" => reading(&[PythonAbiMismatch], hit)
