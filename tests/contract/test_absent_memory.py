@@ -63,7 +63,8 @@ def has_no_values(tensor):
 def assert_refused_or_right(run, usual, tolerance):
     try:
         outputs = run()
-    except Exception:
+    # RuntimeError is torch's own refusal, where one of its ops meets the tensor first.
+    except (TypeError, ValueError, RuntimeError):
         return
     for out, wanted in zip(outputs, usual):
         if has_no_values(out):

@@ -84,6 +84,16 @@ def assert_survives(job, usual):
     assert_same(job.run(), usual, job.case.tolerance)
 
 
+def assert_limited(job):
+    assert not fits(job, 2**18)
+    assert fits(job, 2**28)
+
+
+@each(OPS, lambda case: case.name == "submanifold_map")
+def test_the_limits_take_effect(case):
+    assert_all_pass({"low and high": partial(assert_limited, Job(case, "cpu", rows=MANY_ROWS))}, apart=True)
+
+
 @each(OPS)
 def test_running_out_of_memory(case):
     job = Job(case, "cpu")
