@@ -44,6 +44,7 @@ KINDS = {
         ("lazyInitCUDA", 'a.cu(7): error: identifier "state" is undefined'),
         ("data<T>", "a.h:7:3: error: expected primary-expression before '>' token\n  auto p = x.data_ptr<T>();"),
         ("README", 'a.cu(7): error: more than one instance of constructor "c10::ArrayRef<T>::ArrayRef" matches'),
+        ("#if", 'a.cuh(7): error: function "__hmax_nan(__half, __half)" has already been defined'),
     ],
     "source-missing-include": [
         ("<cuda_bf16.h>", 'a.cu(7): error: identifier "__nv_bfloat16" is undefined'),
@@ -55,6 +56,7 @@ KINDS = {
         ("<cuda.h>", 'glm/simd/platform.h:7:3: error: #error "GLM requires CUDA 7.0 or higher"'),
         ("_USE_MATH_DEFINES", 'a.cu(7): error: identifier "M_LOG2E" is undefined'),
         ("unsigned int", 'a.cu(7): error: expected a ";"\n  uint count = 0;'),
+        ("WITH_CUDA", "nms_rotated_cuda.cu(14): error: name must be a namespace name"),
     ],
     "cuda-version-mismatch": [
         ("CUDACXX", "a.cudafe1.stub.c:7:3: error: '__args_arr' was not declared in this scope"),
@@ -83,6 +85,8 @@ KINDS = {
             " version that was used to compile PyTorch (12.8).",
         ),
         ("CUB_HOME", "/opt/cub-2.1.0/cub/a.cuh:7:3: fatal error: nv/target: No such file or directory"),
+        ("one version", 'error: "CUDA compiler and CUDA toolkit headers are incompatible"'),
+        ("CUDA_HOME", "CMake Error at cuda.cmake:65 (message):\nFound two conflicting CUDA installs:"),
     ],
     "host-compiler-unsupported": [
         ("g++-9", "a.c:3:10: fatal error: stdatomic.h: No such file or directory"),
@@ -123,6 +127,10 @@ KINDS = {
         ("thread-local", "a.obj : error LNK2001: unresolved external symbol __imp___tls_index_?init@f"),
         ("MSVC's own", r"C:/VC/Tools/MSVC/14.29.1/include\xutility(7): error: expected a type"),
         ("-std=c++20", "ATen/core/List_inl.h:7:3: error: need 'typename' before 'decltype (x)::difference_type'"),
+        ("_FORCE_INLINES", "/usr/include/string.h:652:42: error: 'memcpy' was not declared in this scope"),
+        ("compiler_compat", "/e/compiler_compat/ld: liba.so: undefined reference to `GOMP_parallel@GOMP_4.0'"),
+        ("-A x64", "CMake Error at cuda.cmake:3 (message):\nCUDA support not available with 32-bit windows."),
+        ("system's own", "e:/x86_64-w64-mingw32/include/a.h:7:2: error: expected declaration before end of line"),
     ],
     "toolkit-arch-unsupported": [
         ("9.0a", "ptxas a.ptx, line 9; error   : Instruction 'wgmma.fence' not supported on .target 'sm_120'"),
@@ -134,6 +142,7 @@ KINDS = {
         ("TORCH_CUDA_ARCH_LIST", 'a.cu(7): error: namespace "cooperative_groups" has no member "labeled_partition"'),
         ("TORCH_CUDA_ARCH_LIST", 'a.cu(7): error: identifier "atomicAdd_block" is undefined'),
         ("plain numbers", "nvcc fatal   : Unsupported gpu architecture 'compute_86+PTX'"),
+        ("older toolkit", "nvcc fatal   : Unsupported gpu architecture 'compute_11'"),
     ],
     "toolkit-missing": [
         ("CUDA_HOME", "'nvcc' 不是内部或外部命令"),
@@ -175,6 +184,7 @@ KINDS = {
         ("cuda-cudart-dev", 'a.cpp(8): fatal error C1083: "cuda_runtime_api.h": No such file or directory'),
         ("NVTX", "CMake Error at cuda.cmake:70 (message):\n  Failed to find nvToolsExt"),
         ("cudnn_version.h", "CMake Error at cuda.cmake:7 (message):\n  PyTorch requires cuDNN 7 and above."),
+        ("cuda-profiler-api", "a.cpp:1:9: fatal error: cudaProfiler.h: No such file or directory"),
     ],
     "build-tool-missing": [
         ("cmake", "      CMake is not installed on your system!" + FAILED),
@@ -207,6 +217,7 @@ KINDS = {
         ("Windows SDK", "crtdefs.h(7): fatal error C1083: Cannot open: corecrt.h: No such file or directory"),
         ("no flags", "gcc -std=gnu99: No such file or directory"),
         ("WSL", "process_begin: CreateProcess(NULL, python3 build.py, ...) failed."),
+        ("program", "error: [Errno 2] No such file or directory: 'patchelf'"),
     ],
     "build-dependency-missing": [
         ("install scikit-build ", "ModuleNotFoundError: No module named 'skbuild'"),
@@ -243,10 +254,17 @@ KINDS = {
         ("git clone", IN_SETUP + "FileNotFoundError: [Errno 2] No such file or directory: 'README.md'"),
         ("pip install", "DistutilsError: Could not find suitable distribution for Requirement.parse('cffi')"),
         ("git clone", "a.cc:7:3: fatal error: ops/own.h: No such file or directory"),
+        ("libnuma-dev", "a.cpp:1:9: fatal error: numa.h: No such file or directory"),
+        ("libopenexr-dev", "a.cpp(1): fatal error C1083: Cannot open include file: 'ImfIO.h': No such file"),
+        ("rosdep", "a.cpp:1:9: fatal error: nav_msgs/Path.h: No such file or directory"),
+        ("empy==3", "AttributeError: module 'em' has no attribute 'RAW_OPT'"),
+        ("variable", IN_SETUP + "RuntimeError: OPTIX_PATH environment variable is not set"),
+        ("CMakeCache", "make: *** No rule to make target '/opt/a/liba.so', needed by 'libb.so'.  Stop."),
     ],
     "cxx-standard-too-old": [
         ("c++17", "a.h(7): error C2429: language feature 'structured bindings' requires compiler flag '/std:c++17'"),
         ("-std=c++17", 'a.cu(7): error: static assertion failed with "Must be compiled with C++14"'),
+        ("c++14", "/usr/include/ceres/a.h:6:2: error: 'integer_sequence' is not a member of 'std'"),
     ],
     "setuptools-too-new": [
         ("setuptools<81", "TypeError: Compiler.__init__() takes from 1 to 3 positional arguments but 4 were given"),
@@ -280,11 +298,13 @@ KINDS = {
             "ModuleNotFoundError: No module named 'torch'\nERROR: Failed to build 'ops' when getting"
             " requirements to build wheel",
         ),
+        ("--no-build-isolation", IN_SETUP + "AssertionError: Unable to pre-compile ops without torch installed."),
     ],
     "python-abi-mismatch": [
         ("pip debug", "ERROR: ops-2.5-cp310-cp310-win_amd64.whl is not a supported wheel on this platform."),
         ("cythonize", "a.c(7): error C2039: 'tp_print': is not a member of '_typeobject'"),
         ("Python in the range", "ERROR: Package 'ops' requires a different Python: 3.7.13 not in '>=3.8'"),
+        ("64-bit", "ModuleNotFoundError: No module named 'tools.nnwrap'"),
     ],
     "numpy-abi-mismatch": [
         ("Cast", "a.cpp:7:3: error: cannot convert 'PyObject*' {aka '_object*'} to 'const PyArrayObject*'"),
@@ -309,6 +329,7 @@ KINDS = {
         ),
         ("newer CGAL", "a.cpp:7:3: error: 'Some_tag' in namespace 'CGAL' does not name a type"),
         ("--no-build-isolation", "ImportError: Ops requires cython == 0.29.20, but found version 3.0.0"),
+        ("gflags", "a.cpp:7:3: error: '::gflags' has not been declared"),
     ],
     "build-out-of-memory": [
         ("MAX_JOBS", "error: command '/opt/cuda/bin/nvcc' failed with exit code 137"),
@@ -398,10 +419,24 @@ KINDS = {
         ("TORCH_EXTENSIONS_DIR", "PermissionError: [Errno 13] Permission denied: '/tmp/torch_extensions/ops'"),
         ("memset", "a.cpp:7:3: error: variable-sized object may not be initialized"),
         ("backslash", "a.cu(7): error: unrecognized token\n  \\ ;\n  ^"),
+        ("/Zc:__cplusplus", "a.h(4): error C2039: 'is_unsigned_v': is not a member of 'cutlass::platform'"),
+        ("_ENABLE_EXTENDED", "You've instantiated std::aligned_storage<Len, Align> with an extended alignment"),
+        ("two commands", "CMake Error: Unknown argument -j"),
+        ("LongPaths", f"error: could not create 'build/bdist.win-amd64/{'a' * 120}': No such file or directory"),
+        ("relative", "ValueError: path '/src/a.cpp' cannot be absolute"),
+        ("chown", "/bin/sh: 1: cannot create build/a.o.warnings.txt: Permission denied"),
+        ("chown", "ninja: error: stat(/src/a.cpp): Permission denied"),
+        ("exist_ok", "running build_ext\nerror: [Errno 17] File exists: '/tmp/a.build-temp'"),
+        ("x.is_cuda()", 'a.cu(7): error: expression must have class type but it has type "c10::ScalarType"'),
+        ("z.real(x)", "a.cpp:7:3: error: lvalue required as left operand of assignment\n  z.real() = 1.;"),
+        ("HALF_OPERATORS", 'error: more than one operator "==" matches these operands:\n"operator==(half, half)"'),
+        ("CMP0146", 'CMake Error at a.cmake:1 (cuda_add_library):\n  Unknown CMake command "cuda_add_library".'),
+        ("CMAKE_ARGS", "CMake Error at a.cmake:1 (message):\n  USE_CUBLAS is deprecated. Use USE_CUDA instead"),
     ],
     "arch-list-empty": [
         ("TCNN_CUDA", "CMake Error at deps/tiny-cuda-nn/CMakeLists.txt:7 (list):\n  list GET given empty list"),
         ("CMAKE_CUDA_ARCHITECTURES", 'CMake Error in CMakeLists.txt:\n  CUDA_ARCHITECTURES is empty for target "a".'),
+        ("=86", "CMake Error at CMakeLists.txt:9 (message):\n  You must set CMAKE_CUDA_ARCHITECTURES to e.g. '70'"),
     ],
     "driver-not-visible": [
         ("nvidia-smi", IN_SETUP + "    assert torch.cuda.is_available()\nAssertionError"),
@@ -474,6 +509,7 @@ def test_the_fix_fits(explain):
         ("a.h:7:3: 错误\uff1a\u2018uintptr_t\u2019不是\u2018std\u2019的成员", "<cstdint>"),
         ("a.cpp:1:9: 致命错误\uff1aglm/glm.hpp\uff1a没有那个文件或目录", "libglm-dev"),
         ("a.cpp:1:9: schwerwiegender Fehler: cusparse.h: Datei oder Verzeichnis nicht gefunden", "libcusparse-dev"),
+        ("a.c:8:10: fatal error: math.h: Nie ma takiego pliku ani katalogu", "build-essential"),
         ("a.cpp:7:3: erreur\u00a0: expected « ; »", "a.cpp:7:3"),
     ],
 )

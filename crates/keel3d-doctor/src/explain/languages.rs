@@ -20,7 +20,7 @@ const PHRASES: &[(&str, &str)] = &[
         "没有那个文件或目录|沒有此一檔案或目錄|そのようなファイルやディレクトリはありません|그런 파일이나 디렉터리가 없습니다|\
          Нет такого файла или каталога|Datei oder Verzeichnis nicht gefunden|Aucun fichier ou dossier de ce (?:type|nom)|\
          No existe el (?:archivo|fichero) o el directorio|Arquivo ou diretório (?:inexistente|não encontrado)|\
-         File o directory non esistente",
+         File o directory non esistente|Nie ma takiego pliku ani katalogu|Böyle bir dosya ya da dizin yok",
         "No such file or directory",
     ),
     (

@@ -70,7 +70,11 @@ fn of_unknown_arch(known: &Circumstances, hit: &Hit) -> Reading {
 fn of_toolkit_arch(known: &Circumstances, hit: &Hit) -> Reading {
     let arch = number_after(&hit.text, "compute_").or(number_after(&hit.text, "sm_")).map(Arch);
     let reading = Reading::new(Rank::Direct, ToolkitArchUnsupported, hit);
-    let Some((arch, toolkits)) = arch.and_then(|arch| Some((arch, arch.toolkits_in_words()?))) else { return reading };
+    let Some((arch, toolkits)) = arch.and_then(|arch| Some((arch, arch.toolkits_in_words()?))) else {
+        let is_ancient = arch.is_some_and(|arch| arch < Arch(20));
+        return reading
+            .fix(is_ancient.then_some("# Take that GPU off the build's list: only a much older toolkit has it"));
+    };
     let reading = reading.summary(format!("The toolkit cannot compile for {arch}, which needs {toolkits}"));
     let list =
         format!("take {} out of TORCH_CUDA_ARCH_LIST and setup.py, and list what the toolkit knows", arch.dotted());

@@ -17,6 +17,8 @@ pub(crate) enum Provider {
     Unix,
     /// A package on PyPI.
     Python(&'static str),
+    /// A package of ROS.
+    Ros,
 }
 
 use Provider::*;
@@ -39,8 +41,10 @@ const HEADERS: &[(&str, Provider)] = &[
     ("nvjpeg", Toolkit("libnvjpeg-dev")),
     ("nvrtc", Toolkit("cuda-nvrtc-dev")),
     ("nvtx3/ nvtoolsext", Toolkit("cuda-nvtx-dev")),
+    ("cupti", Toolkit("cuda-cupti-dev")),
+    ("cufile", Toolkit("libcufile-dev")),
     ("nvml.h", Toolkit("cuda-nvml-dev")),
-    ("cuda_profiler_api", Toolkit("cuda-profiler-api")),
+    ("cuda_profiler_api cudaprofiler", Toolkit("cuda-profiler-api")),
     ("thrust/ cub/ nv/target cuda/std/ cuda/atomic cuda/functional", Toolkit("cuda-cccl")),
     ("crt/", Toolkit("cuda-nvcc")),
     (
@@ -59,6 +63,7 @@ const HEADERS: &[(&str, Provider)] = &[
     ("egl/", System("libegl1-mesa-dev", "libegl-devel")),
     ("gl/glew", System("libglew-dev", "glew")),
     ("gl/glu.h", System("libglu1-mesa-dev", "libglu")),
+    ("gl/glut gl/freeglut", System("freeglut3-dev", "freeglut")),
     ("gl/osmesa", System("libosmesa6-dev", "mesalib")),
     ("gl/ khr/", System("libgl1-mesa-dev", "libgl-devel")),
     ("glfw/", System("libglfw3-dev", "glfw")),
@@ -67,6 +72,7 @@ const HEADERS: &[(&str, Provider)] = &[
     ("lapacke.h", System("liblapacke-dev", "liblapacke")),
     ("mkl.h mkl_", System("libmkl-dev", "mkl-devel")),
     ("boost/", System("libboost-all-dev", "libboost-devel")),
+    ("opencv2/xfeatures2d opencv2/ximgproc opencv2/aruco opencv2/viz", System("libopencv-contrib-dev", "libopencv")),
     ("opencv2/ opencv/", System("libopencv-dev", "libopencv")),
     ("cgal/", System("libcgal-dev", "cgal-cpp")),
     ("gmp.h", System("libgmp-dev", "gmp")),
@@ -79,7 +85,7 @@ const HEADERS: &[(&str, Provider)] = &[
     ("zlib.h", System("zlib1g-dev", "zlib")),
     ("png.h", System("libpng-dev", "libpng")),
     ("jpeglib.h", System("libjpeg-dev", "libjpeg-turbo")),
-    ("openexr/ imath", System("libopenexr-dev", "openexr")),
+    ("openexr/ imath imf iex", System("libopenexr-dev", "openexr")),
     ("fmt/", System("libfmt-dev", "fmt")),
     ("gflags/", System("libgflags-dev", "gflags")),
     ("yaml-cpp/", System("libyaml-cpp-dev", "yaml-cpp")),
@@ -93,6 +99,28 @@ const HEADERS: &[(&str, Provider)] = &[
     ("google/protobuf/", System("libprotobuf-dev", "libprotobuf")),
     ("libavcodec/ libavformat/ libavutil/", System("libavformat-dev", "ffmpeg")),
     ("libaio.h", System("libaio-dev", "libaio")),
+    ("numa.h numaif.h", System("libnuma-dev", "libnuma")),
+    ("infiniband/", System("libibverbs-dev", "rdma-core")),
+    ("lmdb.h", System("liblmdb-dev", "lmdb")),
+    ("leveldb/", System("libleveldb-dev", "leveldb")),
+    ("sqlite3.h", System("libsqlite3-dev", "sqlite")),
+    ("lz4", System("liblz4-dev", "lz4-c")),
+    ("zstd.h", System("libzstd-dev", "zstd")),
+    ("tiff", System("libtiff-dev", "libtiff")),
+    ("freeimage.h", System("libfreeimage-dev", "freeimage")),
+    ("ft2build.h freetype", System("libfreetype-dev", "freetype")),
+    ("assimp/", System("libassimp-dev", "assimp")),
+    ("libqhull qhull", System("libqhull-dev", "qhull")),
+    ("octomap/", System("liboctomap-dev", "octomap")),
+    ("metis.h", System("libmetis-dev", "metis")),
+    ("fftw3", System("libfftw3-dev", "fftw")),
+    ("gsl/gsl_", System("libgsl-dev", "gsl")),
+    ("geos_c.h", System("libgeos-dev", "geos")),
+    ("sdl", System("libsdl2-dev", "sdl2")),
+    ("libusb", System("libusb-1.0-0-dev", "libusb")),
+    ("openssl/", System("libssl-dev", "openssl")),
+    ("curl/", System("libcurl4-openssl-dev", "libcurl")),
+    ("ffi.h", System("libffi-dev", "libffi")),
     ("numpy/", Python("numpy")),
     ("pybind11/", Python("pybind11")),
 ];
@@ -117,7 +145,8 @@ const LIBRARIES: &[(&str, Provider)] = &[
 
 pub(crate) fn of_header(header: &str) -> Option<Provider> {
     let header = header.to_ascii_lowercase();
-    HEADERS.iter().find(|(starts, _)| starts.split(' ').any(|start| header.starts_with(start))).map(|row| row.1)
+    let listed = HEADERS.iter().find(|(starts, _)| starts.split(' ').any(|start| header.starts_with(start)));
+    listed.map(|row| row.1).or((header.starts_with("ros/") || header.contains("_msgs/")).then_some(Ros))
 }
 
 pub(crate) fn of_library(name: &str) -> Option<Provider> {

@@ -82,7 +82,7 @@ const PLAIN: &[(&str, Name)] = &[
 #[rustfmt::skip]
 const STD: &[(&str, Name)] = &[
     ("optional nullopt variant string_view any filesystem byte apply clamp void_t invoke_result* is_same_v", Standard(17)),
-    ("make_unique enable_if_t decay_t conditional_t remove_reference_t index_sequence make_index_sequence", Standard(14)),
+    ("make_unique enable_if_t decay_t conditional_t remove_reference_t index_sequence* make_index_sequence integer_sequence", Standard(14)),
     ("span bit_cast remove_cvref_t", Standard(20)),
     ("cout cerr endl", Header("iostream")),
     ("stringstream ostringstream istringstream", Header("sstream")),

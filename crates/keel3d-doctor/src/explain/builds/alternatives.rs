@@ -11,7 +11,7 @@ const ALTERNATIVES: &[(Cause, &str, &str, &str)] = &[
         "# Put that bin on PATH, and mend any path to nvcc in the build's script. In Docker, take a devel image, not a runtime one"),
     (CudaVersionMismatch, "CUDA_HOME", " PATH",
         "# Put that toolkit's bin first on PATH too: `nvcc --version` must show it, and /usr/bin/nvcc is often an older one"),
-    (ToolkitArchUnsupported, "GPU", "-gencode", "# setup.py, CMakeLists.txt or a script may name GPUs itself, in -gencode or -arch: edit those too"),
+    (ToolkitArchUnsupported, "GPU", "-gencode", "# setup.py, CMakeLists.txt or a script may name GPUs itself, in -gencode, -arch or CUDA_ARCH_BIN: edit those too"),
     (HostCompilerUnsupported, "export CC=gcc-", "-ccbin", "# A script that runs nvcc itself must pass it that g++ with -ccbin"),
     (TorchApiRemoved, "", "fork", PORTED),
     (TorchApiRemoved, "", "grade", "# Or upgrade or downgrade torch and CUDA to the versions that its README names"),

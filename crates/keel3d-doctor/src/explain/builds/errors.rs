@@ -63,6 +63,8 @@ impl Error<'_> {
         match &quoted[..] {
             [name, scope, ..] if says_scope => quoted = vec![format!("{scope}::{name}")],
             [scope, name, ..] if message.contains("hasnomember") => quoted = vec![format!("{scope}::{name}")],
+            // GCC says so of a namespace.
+            [scope, ..] if message.contains("'hasnotbeendeclared") => quoted = vec![format!("{scope}::")],
             _ => {}
         }
         quoted.extend(message.split_once("typesare:").map(|(_, types)| types.chars().take(80).collect()));

@@ -92,7 +92,10 @@ fn name_package(reading: &mut Reading, clues: &Clues, error: Option<&Hit>) {
 /// A fault that depends on torch may not be one of the torch that is installed.
 pub(super) fn blame_isolation(reading: &mut Reading, known: &Circumstances) {
     let of_torch = [TorchCpuOnly, ToolkitMissing, CudaVersionMismatch, TorchApiRemoved, CxxStandardTooOld];
-    if known.clues.shows(Sign::IsolatedTorch) && of_torch.contains(&reading.finding.cause) {
+    let (cause, clues) = (reading.finding.cause, known.clues);
+    if clues.shows(Sign::IsolatedTorch) && of_torch.contains(&cause)
+        || clues.shows(Sign::Isolated) && cause == TorchCpuOnly
+    {
         let fix = "# The build used a torch that the installer fetched for it. To use yours, pass --no-build-isolation. Or else:";
         reading.finding.fix.insert(0, fix.into());
     }

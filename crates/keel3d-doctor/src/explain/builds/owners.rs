@@ -105,6 +105,10 @@ pub(super) fn of_reference(error: Error) -> Option<Reading> {
     let owner = names.first().and_then(|name| owners::of_name(name));
     // A library that the project has just built is named by a relative path, and lacks a function of its own.
     let is_own = owner.is_none() && hit.line.split(' ').any(|word| word.starts_with("../") && word.ends_with(".so:"));
+    let is_installed = ["/usr/", "/opt/", "conda", "-packages/", "@"]
+        .iter()
+        .any(|mark| hit.line.rsplit("ld: ").take(1).any(|own| own.contains(mark)));
+    let is_own = is_own || matches!(owner, Some(Owner::Library(_))) && !is_installed;
     if user.ends_with(".so") && !is_own && !matches!(owner, Some(Owner::Torch)) {
         return Some(between_libraries(hit));
     }

@@ -74,6 +74,8 @@ pub(in crate::explain) enum Sign {
     InSetup,
     /// The torch in use is one that the installer fetched for the build.
     IsolatedTorch,
+    /// The build runs in an environment that the installer made for it.
+    Isolated,
     /// The headers lie where torch had them before 1.1.
     EarlyTorch,
     FailedPackage,
@@ -160,7 +162,7 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
     ]),
     (OtherCompiler, &[r"is not compatible with the compiler pytorch was built with for this platform, which is (clang|g)\+\+"]),
     (OldCompiler, &[
-        r"with a too old version of gcc",
+        r"(with|running) a too old version of gcc",
         r"your compiler \([^)]+\) may be abi-incompatible with pytorch ! please use a compiler that is abi-compatible with gcc \d",
         r"is less than the minimum required version by cuda",
         r"unrecognized command -? line option '-(std=(c|gnu)\+\+\d\d|fstack-protector-strong|fno-plt)'",
@@ -243,6 +245,7 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
     (NoArchs, &[
         r"in _get_cuda_arch_flags",
         r"arch_list\[-1\] \+=",
+        r"all archs for visible cards are included for compilation",
         r"unknown compute capability \. (specify the target|ensure pytorch with cuda)",
         r"tiny-cuda-nn/cmakelists\.txt : \d+ \(list\) : list get given empty list",
     ]),
@@ -301,7 +304,7 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
     (InStandardLibrary, &[r"include/c\+\+/\d[\w./]+ (:\d+(:\d+)?|\(\d+\)) : (internal compiler)? error :"]),
     (InTorch, &[r"torch/(utils/ffi/\.\./\.\./)?(lib/)?include/[\w./+-]+ (:\d+(:\d+)?|\(\d+(,\d+)?\)) : error (c\d+)? :"]),
     (InSystem, &[
-        r"(lib/gcc/[\w./-]+/include/\w+|(usr|sysroot)/include/([\w-]+-gnu/)?((bits|sys|linux|asm)/[\w-]+|std\w+|math|string|wchar|unistd|features|pthread|time))\.h (:\d+(:\d+)?|\(\d+\)) : error :",
+        r"((lib/gcc/[\w./-]+|-mingw32)/include/\w+|(usr|sysroot)/include/([\w-]+-gnu/)?((bits|sys|linux|asm)/[\w-]+|std\w+|math|string|wchar|unistd|features|pthread|time))\.h (:\d+(:\d+)?|\(\d+\)) : error :",
     ]),
     (InApplesSdk, &[r"(\.sdk|xctoolchain|commandlinetools)/usr/(bin/\.\./)?include/[\w./+-]+ [:\d]+ error :"]),
     (InMsvc, &[r"((msvc/[\d.]+|/vc)/include|windowskits/[\d.]+/include/[\w./]+)/?[\w.]+ \(\d+(,\d+)?\) : (fatal)? error (c\d+)? :"]),
@@ -344,7 +347,7 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
         r"wait_seconds\) [\^~]* keyboardinterrupt",
     ]),
     (StepError, &[
-        r"error : (\[errno|\[winerror|package directory|can't copy|invalid command|[\w.-]+ is installed but|option --[\w-]+ not recognized)",
+        r"error : (\[errno|\[winerror|<urlopen|could not (create|delete) '|package directory|can't copy|invalid command|[\w.-]+ is installed but|option --[\w-]+ not recognized)",
     ]),
     (Failure, &[
         r"failed building (wheel|editable) for",
@@ -367,6 +370,10 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
         r"failed : (\[code=\d+\])? [\w./:+~-]+\.o(bj)? ([^a-z]|nvcc|c\+\+|ninja|$)",
         r"error (msb(3721|6006|8066|3073)|u1077) :",
         r"failed to build installable wheels",
+        r"failed to (download and)? build '([\w.-]+ (==|@)|git\+|file:|[\w.-]+ ' when)",
+        r"failed-wheel-build-for-install",
+        r"invoking '(make|cmake|ninja)[^']*' failed",
+        r"error : ninja build failed",
         r"running setup\.py (install|develop) for [\w.-]+ error",
         r"(setup\.py (egg_info|bdist_wheel|develop)|building wheel for [\w.-]+ \([\w.]+\)) (did not run|\.\.\. error|check the logs|' failed with error)",
         r"errors? detected in the compilation of '",
@@ -398,6 +405,7 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
         r"invalid '?pyproject\.toml'? config",
     ]),
     (IsolatedTorch, &[r"(pip-build-env-|/builds-v\d/)[\w./-]+/site-packages/torch/"]),
+    (Isolated, &[r"pip-build-env-|/builds-v\d/"]),
     (EarlyTorch, &[r"-packages/torch/lib/include"]),
     (FailedPackage, &[
         r"failed building (wheel|editable) for",

@@ -67,6 +67,15 @@ fn of_code_page(known: &Circumstances, error: &Hit) -> Option<Reading> {
     })
 }
 
+/// Whether a line of a C++ source led there through pybind11's templates. Under nvcc, those fail for other reasons too.
+fn is_of_binding(error: &Hit) -> bool {
+    let Some((trail, place)) = error.just_before(700).rsplit_once("requiredfromhere") else { return false };
+    let is_from_source = trail.trim_end_matches(|c: char| c.is_ascii_digit() || c == ':').ends_with(".cpp");
+    let is_in = |folder| place.contains(folder) || error.text.contains(folder);
+    let is_in_template = is_in("pybind11/") || is_in("include/c++/") && trail.contains("pybind11");
+    is_from_source && is_in_template && !place.contains("error:") && !error.text.contains("internalcompiler")
+}
+
 pub(super) fn of_error(known: &Circumstances, first: Error) -> Option<Reading> {
     let error = first.hit;
     if first.is_compiler_check() {
@@ -77,6 +86,16 @@ pub(super) fn of_error(known: &Circumstances, first: Error) -> Option<Reading> {
                     "# Set CC and CXX to a GCC that works and that the toolkit accepts, and CUDACXX or CMAKE_CUDA_COMPILER to",
                     "# the toolkit's own bin/nvcc, not a link or an older one in /usr/bin. Then configure it in a new build folder",
                     "# On Windows, take a Visual Studio (MSVC) that the toolkit accepts, and install the toolkit after it",
+                ]),
+        );
+    }
+    if is_of_binding(error) {
+        return Some(
+            guess(&[BuildFailed, HostCompilerUnsupported], error)
+                .summary("pybind11 cannot bind a function or a constructor as the source asks")
+                .fix([
+                    "# Edit the line that is marked \"required from here\": py::init must list the constructor's own arguments,",
+                    "# and a function may take tensors and numbers, but no raw pointer or cudaStream_t",
                 ]),
         );
     }

@@ -89,6 +89,8 @@ fn of_provider(known: &Circumstances, hit: &Hit, missing: &str, provider: Option
         Some(Provider::Unix) => dependency().fix([format!(
             "# Windows has no {missing}. Put the include, and what uses it, under #ifndef _WIN32, or build it in WSL"
         )]),
+        Some(Provider::Ros) => dependency()
+            .fix(["# In the workspace, run rosdep install --from-paths src --ignore-src, and source ROS's setup.bash"]),
         None => dependency().fix([
             SUBMODULES,
             "# Otherwise install that library's development package, or put its folder on CPATH or LIBRARY_PATH",
@@ -144,6 +146,7 @@ fn of_header(known: &Circumstances, hit: &Hit, header: &str) -> Option<Reading> 
             None => of_provider(known, hit, header, None).fix([
                 "# If it is the project's own, make each -I and include_dirs in setup.py absolute: ninja runs in another folder.",
                 "# Or install it from a git clone: a source archive may lack its headers",
+                "# If the build was to download or generate it, that failed earlier in the log",
             ]),
         },
         provider => of_provider(known, hit, header, provider),
@@ -154,6 +157,11 @@ fn of_library(known: &Circumstances, hit: &Hit) -> Option<Reading> {
     let name = quoted(hit).last().map_or(hit.word.as_str(), |file| file.trim_end_matches(".lib"));
     Some(match headers::of_library(name) {
         _ if name.is_empty() => return None,
+        _ if hit.text.ends_with("-l") && hit.after.get(name.len()..).is_some_and(|rest| rest.starts_with("::")) => {
+            reading(&[BuildDependencyMissing], hit)
+                .summary(format!("CMake links a target of {name}'s that nothing has defined, as if it were a file"))
+                .fix([format!("# In CMakeLists.txt, add find_package({name} REQUIRED NO_MODULE) first, with the COMPONENTS that it links")])
+        }
         Some(Provider::Torch) if name.ends_with("_cuda") => reading(&[TorchCpuOnly], hit),
         _ if name == "cuda" => reading(&[ToolkitIncomplete, DriverNotVisible], hit)
             .summary("The linker finds no libcuda, not even the toolkit's stub")
@@ -195,6 +203,9 @@ fn of_cmake_package(known: &Circumstances, hit: &Hit) -> Option<Reading> {
             )
         }
         "opengl" if hit.just_after(80).contains("egl") => of_provider(known, hit, "EGL", headers::of_library("egl")),
+        name if hit.just_before(200).contains("catkinconfig") => {
+            of_provider(known, hit, name, headers::of_library(name).or(Some(Provider::Ros)))
+        }
         name => of_provider(known, hit, name, headers::of_library(name))
             .fix(["# CMake finds a package by CMAKE_PREFIX_PATH, or by a variable of its own, such as OpenCV_DIR"]),
     })
@@ -235,7 +246,8 @@ fn of_name(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
     let whole = if scope.is_empty() { name.into() } else { format!("{scope_shown}::{name}") };
     let replace = |with| format!("# In {} and the other sources, replace {whole} with {with}", file_in_words(hit));
     let leads_up = |place: &Hit| (place.at..=place.at + place.text.len() + 20).contains(&hit.at);
-    let is_in_torch = known.clues.signs(Sign::InTorch).iter().any(leads_up);
+    let is_in = |place| known.clues.signs(place).iter().any(leads_up);
+    let is_in_torch = is_in(Sign::InTorch);
     let is_in_thrust = blamed_place(hit).is_some_and(|place| ["thrust/", "/cub/"].iter().any(|it| place.contains(it)));
     Some(match names::look_up(scope, name) {
         _ if is_in_thrust => reading(&[CudaVersionMismatch], hit)
@@ -249,8 +261,8 @@ fn of_name(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
             .summary(format!("A header of this torch uses {whole} without <cstdint>, which GCC needs from 13"))
             .fix(headers_to_add(known))
             .fix(["# Or leave torch as it is, and set CC and CXX to GCC 12 or older"]),
-        // torch's own headers compile, so there it is the trail of an earlier error.
-        _ if is_in_torch => return None,
+        // These headers are sound and not the user's to edit, so their place says more than the name.
+        _ if is_in_torch || [Sign::InSystem, Sign::InStandardLibrary, Sign::InToolkit].into_iter().any(is_in) => return None,
         Some(Name::Header(header)) => reading(&[SourceMissingInclude], hit)
             .summary(format!("The source uses {whole} without including <{header}>"))
             .evidence(["Other headers brought it in by chance, and those of newer compilers and toolkits do not"])

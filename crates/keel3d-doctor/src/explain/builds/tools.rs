@@ -83,7 +83,8 @@ fn of_compiler(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> 
         Sign::OldCompiler if hit.text.starts_with("yourcompiler") && !known.clues.shows(Sign::Failure) => return None,
         Sign::OldCompiler => {
             let asked = number_after(hit.just_after(30), "weneedgcc").unwrap_or(0);
-            unsupported("The compiler is too old for this torch or toolkit").fix(compilers::use_gcc(asked.max(9)))
+            let gcc = known.newest_gcc().unwrap_or(9).min(9).max(asked);
+            unsupported("The compiler is too old for this torch or toolkit").fix(compilers::use_gcc(gcc))
         }
         Sign::OldNvcc if hit.text.contains("unknownoption") => reading(&[CudaVersionMismatch], hit)
             .summary("This nvcc is too old for an option that the build passes")
@@ -158,6 +159,13 @@ fn is_of_build_helper(hit: &Hit) -> bool {
     hit.as_written.starts_with("error") && hit.before.contains("runningbuild_ext") || hit.before.contains("([nvcc,")
 }
 
+/// torch warns of the missing list in builds that work too, and people quote the error above its frames.
+fn ends_in_index_error(hit: &Hit) -> bool {
+    let after = hit.just_after(if hit.text.starts_with("allarchs") { 250 } else { 120 });
+    let is_quoted_above = hit.text.starts_with("arch_list") && hit.just_before(150).contains("indexerror");
+    is_quoted_above || after.contains("indexerror") && !after.contains("loadingextension")
+}
+
 fn of_no_cuda(known: &Circumstances, hit: &Hit) -> Reading {
     let is_available =
         "# torch.cuda.is_available() must be true. Where it cannot be, as in a Dockerfile, drop that check";
@@ -207,6 +215,11 @@ fn of_sign(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
         })?,
         // cl.exe ran, and answered in another encoding.
         Sign::NoMsvc if hit.just_after(30).contains("codec") => return None,
+        Sign::NoCompiler if hit.text.starts_with("nvcc") && hit.just_before(600).contains("-ccbin") => {
+            lacks("the compiler that -ccbin names").fix([
+                "# Install that compiler, or point -ccbin, CC or CUDAHOSTCXX at one that exists, or drop the flag",
+            ])
+        }
         Sign::NoCompiler => lacks("a C++ compiler")
             .fix(remedies::COMPILER)
             .fix(remedies::XCODE)
@@ -219,9 +232,7 @@ fn of_sign(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
             reading(&[ArchListEmpty, DriverNotVisible], hit)
                 .fix(["# Name the GPU that it will run on, as in: export TCNN_CUDA_ARCHITECTURES=86"])
         }
-        Sign::NoArchs => {
-            hit.just_after(120).contains("indexerror").then(|| reading(&[ArchListEmpty, DriverNotVisible], hit))?
-        }
+        Sign::NoArchs => ends_in_index_error(hit).then(|| reading(&[ArchListEmpty, DriverNotVisible], hit))?,
         Sign::NoCuda if hit.last_frame().is_some_and(is_build_script) || known.clues.is_in_build() => {
             of_no_cuda(known, hit)
         }

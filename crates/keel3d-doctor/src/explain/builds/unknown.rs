@@ -64,6 +64,7 @@ fn of_reference(error: Error) -> Option<Reading> {
                 .fix([
                     "# Add its source to `sources`, or its library to `libraries` or target_link_libraries. If it is there, make the",
                     "# declaration match the definition's signature, const and extern \"C\" included, and build it afresh",
+                    "# A static constexpr member needs a definition of its own before -std=c++17",
                 ])
         })
     })
@@ -78,8 +79,8 @@ pub(super) fn of_error(known: &Circumstances, error: Error) -> Reading {
     };
     let read = places::of_error(known, error).or_else(|| kinds::of_error(error));
     read.or_else(|| owners::of_header(error)).or_else(by_names).unwrap_or_else(|| {
-        let is_msvcs =
-            error.hit.text.contains("errorc") || error.hit.just_before(300).contains("microsoftvisualstudio");
+        let is_msvcs = error.tool == Tool::Compiler && error.hit.text.contains("errorc")
+            || error.hit.just_before(300).contains("microsoftvisualstudio");
         let for_gcc = "# If it was written for GCC, take a fork for Windows, or build it on Linux or in WSL";
         failed(known, error.hit, "with an error that keel3d does not know")
             .evidence([format!("The first error is \"{}\"", error.hit.line)])

@@ -30,6 +30,18 @@ pub(super) const KINDS: &[Verdict] = &[
         ],
     },
     Verdict {
+        wordings: &[r"unknown cmake command '(find_cuda_helper_libs|cuda_(add_\w+|compile\w*|include_directories|select_nvcc\w+))'"],
+        cause: BuildFailed,
+        summary: "The project uses a command of CMake's FindCUDA, which was not loaded",
+        fix: &["# Call find_package(CUDA REQUIRED) before it. From CMake 3.27, that needs cmake_policy(SET CMP0146 OLD)"],
+    },
+    Verdict {
+        wordings: &[r"(must|please) (set|specify) cmake_cuda_architectures"],
+        cause: ArchListEmpty,
+        summary: "CMake was not told which GPU to compile for",
+        fix: &["# Name the GPU, as in -DCMAKE_CUDA_ARCHITECTURES=86"],
+    },
+    Verdict {
         wordings: &[
             r"unknown cmake command",
             r"policy '? cmp\d+ '? is not known",
@@ -109,5 +121,11 @@ pub(super) const KINDS: &[Verdict] = &[
             "# Install its development package (-dev on Debian and Ubuntu), and point NAME_DIR or CMAKE_PREFIX_PATH at it",
             "# If the project keeps it in a submodule: git submodule update --init --recursive",
         ],
+    },
+    Verdict {
+        wordings: &[r"\(message\) : \w+ (is|has been|was) (deprecated|removed|renamed|no longer)"],
+        cause: BuildFailed,
+        summary: "The project has dropped an option that CMake was given",
+        fix: &["# Pass the option that the error names in its place. Under pip, such options are in CMAKE_ARGS"],
     },
 ];

@@ -47,6 +47,12 @@ pub(super) const KINDS: &[Verdict] = &[
         fix: &["# Build it where nvidia-smi lists the GPU. In a Dockerfile, set TORCH_CUDA_ARCH_LIST and FORCE_CUDA=1, or drop that check"],
     },
     Verdict {
+        wordings: &[r"(error|exception) : [^/]{0,60} (without|unable to import|install) (py)?torch (installed|before|first|\.|$)"],
+        cause: BuildIsolationHidesTorch,
+        summary: "setup.py imports torch, which the build's environment lacks",
+        fix: &[],
+    },
+    Verdict {
         wordings: &[r"unicode(de|en)codeerror"],
         cause: BuildFailed,
         summary: "The build reads text in another encoding than it was written in",
@@ -158,5 +164,20 @@ pub(super) const KINDS: &[Verdict] = &[
         cause: BuildFailed,
         summary: "setup.py was given an option that it lacks",
         fix: &["# Drop that option, or check its spelling against the README of this release. With pip, give no option of setup.py's"],
+    },
+    Verdict {
+        wordings: &[
+            r"(error|exception) : [^/]{0,60} (environment|env) var(iable)? [^/]{0,40} (not set|must be set|not defined|missing)",
+            r"environ\[ [^\]]+ \] .* keyerror",
+        ],
+        cause: BuildDependencyMissing,
+        summary: "setup.py finds a library by a variable that is not set",
+        fix: &["# Install that library, and set the variable that the error names to its folder. Or take a release that has a wheel"],
+    },
+    Verdict {
+        wordings: &[r"\[errno 17\] file exists"],
+        cause: BuildFailed,
+        summary: "setup.py makes a folder that is there already, as in an editable build",
+        fix: &["# Install it without -e, or give that makedirs exist_ok=True"],
     },
 ];

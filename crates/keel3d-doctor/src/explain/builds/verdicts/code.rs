@@ -131,7 +131,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Call gpuAtomicAdd, from <ATen/cuda/Atomic.cuh> or the older <THC/THCAtomics.cuh>, or dispatch on float and double only"],
     },
     Verdict {
-        wordings: &[r"more than one operator '[^']+' matches these operands : [^:]* (__half|c10::half)"],
+        wordings: &[r"more than one operator '[^']+' matches these operands : ([^:]|::)* [(,&] (const)? (__|c10::)?half"],
         cause: BuildFailed,
         summary: "CUDA's operators for __half clash with torch's",
         fix: &["# Give nvcc -D__CUDA_NO_HALF_OPERATORS__ -D__CUDA_NO_HALF_CONVERSIONS__, or cast both sides to float"],
@@ -269,5 +269,35 @@ pub(super) const VERDICTS: &[Verdict] = &[
         cause: BuildFailed,
         summary: "The source has a backslash that does not end its line",
         fix: &["# Delete what follows that backslash, such as a space or Windows' line ending, or the backslash itself"],
+    },
+    Verdict {
+        wordings: &[r"function '__h\w+\([^']*\)' has already been defined"],
+        cause: TorchApiRemoved,
+        summary: "The source defines a function for __half that this toolkit has itself",
+        fix: &["# Delete the source's own definition, or put it under an #if for older toolkits"],
+    },
+    Verdict {
+        wordings: &[
+            r"expression must have class type but it has type 'c10::scalartype'",
+            r"request for member 'is_cuda' in [^:]* (::[^:]*)* scalar_type",
+        ],
+        cause: BuildFailed,
+        summary: "A replacement of .type() with .scalar_type() went too far",
+        fix: &["# Write x.is_cuda() for x.scalar_type().is_cuda(). Only AT_DISPATCH_... wants scalar_type()"],
+    },
+    Verdict {
+        wordings: &[
+            r"identifier 'single_box_iou_rotated' is undefined",
+            r"nms_rotated_cuda\.cu \(\d+\) : error : name must be a namespace name",
+        ],
+        cause: SourceMissingInclude,
+        summary: "The source includes box_iou_rotated_utils.h only if WITH_CUDA is defined, and nvcc was not given that",
+        fix: &["# Pass nvcc -DWITH_CUDA, or take the #ifdef from round that include"],
+    },
+    Verdict {
+        wordings: &[r"lvalue required as left operand of assignment [^;]{0,60} \.(real|imag)\(\) ="],
+        cause: BuildFailed,
+        summary: "The source assigns to a part of a std::complex, which C++11 ended",
+        fix: &["# Write z.real(x) for z.real() = x, and so for imag"],
     },
 ];

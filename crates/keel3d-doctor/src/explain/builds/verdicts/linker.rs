@@ -10,6 +10,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
             r"compiler_compat/ld : [^:]+ : (unable to initialize decompress status|unknown type \[0x13\])",
             r"compiler_compat/ld : cannot find (/usr)?/lib64/lib(pthread|c|m)[._]",
             r"compiler_compat/ld : cannot find -l(pthread|c|m) (:|/|collect2|error)",
+            r"compiler_compat/ld : [^:]+\.so[\d.]* : undefined reference to '(g?omp|dl|pthread)_?\w+@",
             r"\.o : file not recognized : file format not recognized",
         ],
         cause: HostCompilerUnsupported,
@@ -95,11 +96,14 @@ pub(super) const VERDICTS: &[Verdict] = &[
         wordings: &[
             r"(g\+\+|c\+\+|gcc) : error : [\w./+-]+\.(so[\d.]*|a) : no such file",
             r"ld : cannot find [\w./+-]+\.(so[\d.]*|a) : no such file",
-            r"no rule to make target '/usr/lib[\w./+-]+\.(so[\d.]*|a)', needed by",
+            r"no rule to make target '/(usr|opt)/[\w./+-]+\.(so[\d.]*|a)', needed by",
         ],
         cause: BuildDependencyMissing,
         summary: "The build links a library by a path where there is none",
-        fix: &["# Install or build the library that the error names, or mend its path in setup.py or CMakeLists.txt"],
+        fix: &[
+            "# Install or build the library that the error names, or mend its path in setup.py or CMakeLists.txt",
+            "# If it has moved, delete CMakeCache.txt, and build again any library whose CMake files name it",
+        ],
     },
     Verdict {
         wordings: &[r"undefined reference to symbol '", r"dso missing from command line"],

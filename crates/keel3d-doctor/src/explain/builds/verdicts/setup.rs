@@ -153,7 +153,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Install 'setuptools<58' and wheel, and repeat the install with --no-build-isolation. Or mend what the error names"],
     },
     Verdict {
-        wordings: &[r"setup script specifies an absolute path"],
+        wordings: &[r"setup script specifies an absolute path", r"valueerror : path '[^']+' cannot be absolute"],
         cause: BuildFailed,
         summary: "setup.py names a source by its absolute path, which setuptools refuses",
         fix: &["# In setup.py, make the paths of sources relative to its folder, or delete include_package_data=True"],
@@ -163,6 +163,8 @@ pub(super) const VERDICTS: &[Verdict] = &[
             r"error : can't create or remove files in install directory",
             r"error : could not (create|delete) '[^']+' : (permission denied|access is denied)",
             r"ld : cannot open output file [^:]+ : permission denied",
+            r"sh : \d+ : cannot create [^:]+\.o[\w.]* : permission denied",
+            r"ninja : error : (stat|mkdir|writefile|opening [a-z]+ log) [^:]{0,200} : permission denied",
         ],
         cause: BuildFailed,
         summary: "The build may not write where it installs",
@@ -205,7 +207,10 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Set PYTHONUTF8=1, or give open() in setup.py encoding='utf-8'"],
     },
     Verdict {
-        wordings: &[r"git (clone|submodule update) [\w./:@=+'#-]+ (did not run successfully|check the logs for full)"],
+        wordings: &[
+            r"git (clone|submodule update) [\w./:@=+'#-]+ (did not run successfully|check the logs for full)",
+            r"failed to download and build '[^']+' [^']{0,200} ('[^']+' [^']{0,100})? fatal : unable to access '",
+        ],
         cause: BuildDependencyMissing,
         summary: "git could not fetch the source, so nothing was built",
         fix: &["# Check the address, the network and any proxy. Or take a recursive clone by hand, and install from that folder"],
@@ -214,7 +219,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         wordings: &[
             // Training scripts run git too, so only pip's own words count for it.
             r"cannot find command 'git'",
-            r"(no such file or directory :|unable to execute) '(make|swig|gfortran|pkg-config|which)'",
+            r"(no such file or directory :|unable to execute) '(make|swig|gfortran|pkg-config|which|patchelf)'",
             r"command '(swig|gfortran)' failed : no such",
             r"(:|'|^) n?(make|swig|gfortran|pkg-config|meson|bazel|autoreconf|autoconf|libtoolize|protoc|cythonize|msbuild) '? (: (command)? not found|is not recognized as)",
             r"can't find rust compiler",
@@ -425,5 +430,17 @@ pub(super) const VERDICTS: &[Verdict] = &[
             "# Run it from the folder, or in the Docker image, that it was written for. Or clone what belongs there, and mend that path",
             "# If it is a submodule, in the checkout: git submodule update --init --recursive",
         ],
+    },
+    Verdict {
+        wordings: &[r"no module named 'tools\.nnwrap'"],
+        cause: PythonAbiMismatch,
+        summary: "The index has no wheel of torch for this Python, so pip took an ancient source archive",
+        fix: &["# Take a 64-bit Python that torch supports, and the command from pytorch.org/get-started"],
+    },
+    Verdict {
+        wordings: &[r"module 'em' has no attribute '", r"unable to find either executable 'empy'"],
+        cause: BuildDependencyMissing,
+        summary: "ROS's build runs a Python that lacks empy 3",
+        fix: &["# Install empy==3.3.4 there, and uninstall any package named em. Or pass -DPYTHON_EXECUTABLE=/usr/bin/python3"],
     },
 ];

@@ -21,7 +21,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# From CUDA 11 the toolkit has CUB, so unset CUB_HOME. Or pass nvcc -DTHRUST_IGNORE_CUB_VERSION_CHECK"],
     },
     Verdict {
-        wordings: &[r"\#error :? '? cuda compiler and cuda toolkit headers are incompatible"],
+        wordings: &[r"error :? '? cuda compiler and cuda toolkit headers are incompatible"],
         cause: CudaVersionMismatch,
         summary: "nvcc and the CUDA headers that it finds are of different releases",
         fix: &["# Give nvcc, the runtime and CCCL one version, and take other toolkits off CPATH and CUDA_HOME"],
@@ -59,7 +59,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Set CUDA_HOME to the toolkit's one folder, with no colon"],
     },
     Verdict {
-        wordings: &[r"findcuda says cuda version is"],
+        wordings: &[r"findcuda says cuda version is", r"found two conflicting cuda installs"],
         cause: CudaVersionMismatch,
         summary: "CMake finds the nvcc of one toolkit and the headers of another",
         fix: &["# Put one toolkit's bin first on PATH, set CUDA_HOME to that toolkit, and configure it afresh"],
@@ -110,7 +110,10 @@ pub(super) const VERDICTS: &[Verdict] = &[
         wordings: &[r"a single input file is required for a non-link phase", r"nvcc fatal : don't know what to do with '"],
         cause: BuildFailed,
         summary: "nvcc takes a part of its options for a second file",
-        fix: &["# Build it where no path has a space, and give nvcc each option as one item, with no flag of MSVC's such as /O2"],
+        fix: &[
+            "# Build it where no path has a space, and give nvcc each option as one item, with no flag of MSVC's such as /O2",
+            "# Each arch= needs a -gencode of its own before it",
+        ],
     },
     Verdict {
         wordings: &[
@@ -233,5 +236,11 @@ pub(super) const VERDICTS: &[Verdict] = &[
         cause: ToolkitMissing,
         summary: "CUDA_HOME has quotation marks in its value",
         fix: &["# Set CUDA_HOME to the toolkit's folder again, with no quotes inside the value"],
+    },
+    Verdict {
+        wordings: &[r"string\.h [:\d]+ error : 'memcpy' was not declared"],
+        cause: HostCompilerUnsupported,
+        summary: "Toolkits before CUDA 8 clash with this glibc's string.h",
+        fix: &["# Pass nvcc -D_FORCE_INLINES, or take a newer toolkit"],
     },
 ];

@@ -20,13 +20,14 @@ pub(super) const VERDICTS: &[Verdict] = &[
     Verdict {
         wordings: &[
             r"'cudafe\+\+' died with status 0xc0000005",
+            r"cuda support not available with 32-bit windows",
             r"asm operand type size\(8\) does not match type/size implied by constraint 'r'",
             r"error c3861 : '(_addcarry_u64|_umul128|_bitscan(forward|reverse)64|__popcnt64)'",
             r"error : static assertion failed with 'actual and expected sizes of a field did not match",
         ],
         cause: HostCompilerUnsupported,
         summary: "The build fails as it does with MSVC's 32-bit cl.exe",
-        fix: &["# Build in the x64 Native Tools prompt (vcvars64.bat), with no Hostx86 folder on PATH"],
+        fix: &["# Build in the x64 Native Tools prompt (vcvars64.bat), with no Hostx86 folder on PATH. Give CMake -A x64"],
     },
     Verdict {
         wordings: &[r"vc environment is activated but distutils_use_sdk is not set"],
@@ -60,6 +61,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
             r"error c1083 : (cannot open compiler generated file|[^']+ '' : invalid argument)",
             r"ninja : error : (stat\([^)]+\) : filename longer than 260|mkdir\(c:)",
             r"does not have windows long path support enabled",
+            r"error : could not create 'build/bdist\.win[^']{110,}' : no such file",
             r"oserror : \[errno 2\] no such file or directory : '[a-z]:/[^']*pip-install-[^']{150}",
         ],
         cause: BuildFailed,
@@ -229,5 +231,23 @@ pub(super) const VERDICTS: &[Verdict] = &[
         cause: BuildFailed,
         summary: "An object has more sections than MSVC allows by default",
         fix: &["# Pass the compiler /bigobj, and nvcc -Xcompiler /bigobj"],
+    },
+    Verdict {
+        wordings: &[r"error c2039 : '\w+_v' : [^']+ 'cutlass::platform'"],
+        cause: BuildFailed,
+        summary: "MSVC gives __cplusplus the value for C++98, so CUTLASS leaves out its part for C++17",
+        fix: &["# Pass cl.exe /Zc:__cplusplus, and nvcc -Xcompiler /Zc:__cplusplus, as with: set CL=/Zc:__cplusplus"],
+    },
+    Verdict {
+        wordings: &[r"instantiated std::aligned_storage<len, align> with an extended alignment"],
+        cause: BuildFailed,
+        summary: "MSVC wants to be told whether aligned_storage may have a large alignment",
+        fix: &["# Pass the compiler and nvcc -D_ENABLE_EXTENDED_ALIGNED_STORAGE"],
+    },
+    Verdict {
+        wordings: &[r"cmake error : unknown argument -j"],
+        cause: BuildFailed,
+        summary: "The build runs a command for Unix's shell, which Windows' takes for one program's arguments",
+        fix: &["# In setup.py, run cmake and then cmake --build . as two commands. Or build it on Linux or in WSL"],
     },
 ];

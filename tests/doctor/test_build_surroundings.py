@@ -1,0 +1,72 @@
+"""`keel3d explain` where an error's surroundings decide its cause. The messages are the tools', the rest made up."""
+
+import pytest
+from captures import misread, without_their_words
+from lab import text_of
+
+NO_TORCH = "ModuleNotFoundError: No module named 'torch'"
+NO_LIST = "UserWarning: TORCH_CUDA_ARCH_LIST is not set, all archs for visible cards are included for compilation.\n"
+NO_INDEX = "IndexError: list index out of range"
+FAILED = "\nERROR: Failed building wheel for ops"
+NO_VERSION = "version.parse(torch.version.cuda)\nTypeError: expected string or bytes-like object"
+NO_IMREAD = ": undefined reference to `cv::imread(cv::String const&, int)'"
+NO_CONSTRUCTOR = "\n/e/torch/include/pybind11/detail/init.h:82:12: error: no matching function for call to 'A::A(int)'"
+NO_HOST = "\nnvcc fatal   : Failed to preprocess host compiler properties."
+NO_PACKAGE = ':83 (find_package):\n  Could not find a package configuration file provided by "tf2"'
+
+# The cause, words of the finding, and the log.
+CASES = [
+    ("build-isolation-hides-torch", "--no-build-isolation", f"\xd7 Failed to build `ops==1.0`\n╰─▶ {NO_TORCH}"),
+    ("build-isolation-hides-torch", "--no-build-isolation", f"{NO_TORCH}\nERROR: Failed to build 'git+file:///ops'"),
+    ("none", "", "Failed to build 'model'\nValueError: depth must be even"),
+    ("build-failed", "", 'a.cpp: something odd\nInvoking "make -j4 -l4" failed'),
+    ("arch-list-empty", "TORCH_CUDA_ARCH_LIST", NO_LIST + NO_INDEX),
+    ("arch-list-empty", "TORCH_CUDA_ARCH_LIST", f"{NO_INDEX}\nin _get_cuda_arch_flags\n  arch_list[-1] += '+PTX'"),
+    ("none", "", f"{NO_LIST}Loading extension module ops...\n{NO_INDEX}"),
+    ("torch-cpu-only", "--no-build-isolation", f'File "/tmp/pip-build-env-x/overlay/a.py", line 1\n{NO_VERSION}'),
+    ("build-tool-missing", "-ccbin", f"nvcc -ccbin=gcc-7 -c a.cu{NO_HOST}"),
+    ("build-tool-missing", "build-essential", f"nvcc -c a.cu{NO_HOST}"),
+    (
+        "host-compiler-unsupported",
+        "g++-8",
+        'a.h:3:2: error: #error "You\'re running a too old version of GCC. We need GCC 5 or later."\n'
+        "error: command '/usr/local/cuda-10.1/bin/nvcc' failed with exit status 1",
+    ),
+    ("build-failed", "py::init", f"/src/a.cpp:9:3:   required from here{NO_CONSTRUCTOR}"),
+    ("host-compiler-unsupported", "torch's own headers", f"/src/a.cu:9:3:   required from here{NO_CONSTRUCTOR}"),
+    ("build-dependency-missing", "does not link", f"/usr/bin/ld: /src/build/libown.so{NO_IMREAD}"),
+    ("dependency-version-mismatch", "conda", f"/usr/bin/ld: /usr/lib/libother.so{NO_IMREAD}"),
+    ("build-dependency-missing", "find_package(Qt5", "/usr/bin/ld: cannot find -lQt5::Core"),
+    ("build-dependency-missing", "rosdep", f"CMake Error at /opt/ros/cmake/catkinConfig.cmake{NO_PACKAGE}"),
+    ("build-dependency-missing", "CMAKE_PREFIX_PATH", f"CMake Error at CMakeLists.txt{NO_PACKAGE}"),
+    ("build-dependency-missing", "proxy", f"error: <urlopen error [Errno 110] Connection timed out>{FAILED}"),
+    ("none", "", "error: <urlopen error [Errno 110] Connection timed out>"),
+    (
+        "build-dependency-missing",
+        "proxy",
+        "Failed to download and build `ops @ git+https://example.org/ops`\nfatal: unable to access 'https://example.org'",
+    ),
+    ("none", "", "fatal: unable to access 'https://example.org'"),
+]
+
+
+@pytest.mark.parametrize("capture", ["plain", "flattened", "cut at 37", "json"])
+def test_the_first_cause(explain, capture):
+    assert misread(explain, CASES, capture) == []
+
+
+def test_the_fix_fits(explain):
+    assert without_their_words(explain, CASES) == []
+
+
+@pytest.mark.parametrize(
+    "place", ["/usr/include/stdlib.h:5:2", "/usr/include/c++/9/bits/a.h:5:2", "/cuda/include/crt/a.h:5:2"]
+)
+def test_no_fix_edits_a_header_of_the_systems(explain, place):
+    findings = explain(f"{place}: error: 'memcpy' was not declared in this scope")
+    assert findings
+    assert not any("#include" in text_of(finding) for finding in findings)
+
+
+def test_cythons_error_is_not_taken_for_msvcs(explain):
+    assert "Windows" not in text_of(explain("Error compiling Cython file:\na.pyx:7:3: undeclared name")[0])
