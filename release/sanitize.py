@@ -47,6 +47,8 @@ FLAGS = [
     "--kernel-name-exclude=kns=_Z",
     # keel3d checks its own driver calls, and some of torch's fail by design.
     "--report-api-errors=no",
+    # For the host's half it keeps Python's frames, and with them what a test expects to be freed.
+    "--show-backtrace=device",
     "--error-exitcode=1",
 ]
 COMMANDS = {
