@@ -1,6 +1,8 @@
 //! What can be said of each cause with no machine to look at.
 
+use super::circumstances::Circumstances;
 use crate::finding::Cause::{self, *};
+use crate::known::Release;
 use crate::known::extensions::{self, Extension};
 use crate::known::remedies::{self, REBUILD_FLAGS};
 use crate::known::torch_builds::Needs;
@@ -95,6 +97,17 @@ pub(super) fn takes_another_build(cause: Cause) -> bool {
         [PythonAbiMismatch, Cxx11AbiMismatch, TorchVersionMismatch, CudaVersionMismatch, ExtensionApiMismatch];
     mismatches.contains(&cause)
         || matches!(cause, DependencyVersionMismatch | BuiltWithoutCuda | ExtensionNotBuilt | ExtensionArchMissing)
+}
+
+/// Where the extension comes from, and for one of torch's companions, in which release.
+pub(super) fn source(extension: &Extension, known: &Circumstances) -> Vec<String> {
+    let (name, torch) = (extension.name(), known.torch.unwrap_or(Release(2, 5)));
+    // The log's number may be part of a folder's name, so this is no command.
+    let numbering = extensions::in_step(name, torch).map(|release| {
+        let command = known.installer.install("", &[&format!("{name}=={release}.*"), &format!("torch=={torch}.*")]);
+        format!("# It is numbered in step with torch. For torch {torch}: {command}")
+    });
+    [extension.source.to_string()].into_iter().chain(numbering).collect()
 }
 
 pub(super) fn fix(cause: Cause, pip: &Installer, extension: Option<&Extension>) -> Vec<String> {

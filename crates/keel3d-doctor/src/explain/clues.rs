@@ -235,6 +235,15 @@ impl Hit {
         (0..=length).rev().find_map(|end| self.after.get(..end)).unwrap_or_default()
     }
 
+    /// The module in which a name was sought, from "module 'a.b' has no attribute" or "cannot import name 'x' from 'a.b'".
+    pub fn sought_in(&self) -> Option<&str> {
+        let of_import = || {
+            let origin = self.after_as_written.get(self.word.len()..)?.strip_prefix("'from")?;
+            origin.trim_start_matches("partiallyinitializedmodule").strip_prefix('\'')
+        };
+        self.as_written.strip_prefix("module'").or_else(of_import)?.split('\'').next()
+    }
+
     /// Whether the program only warned of it.
     pub fn is_warning(&self) -> bool {
         let message = self.just_before(400);

@@ -22,14 +22,14 @@ fn mismatch(hit: &Hit, module: &str) -> Reading {
 
 /// A name that a module lacks.
 fn of_name(hit: &Hit) -> Option<Reading> {
-    let of_attribute = hit.as_written.strip_prefix("module'");
-    let of_import = || hit.spaced_after.split_once(" from ")?.1.strip_prefix('\'');
-    let module = of_attribute.or_else(of_import)?.split('\'').next()?;
+    let module = hit.sought_in()?;
     // A drop-in's own error says what to do.
     if hit.just_after(300).contains("keel3d") || names_compiled_module(&hit.word) && hit.word.starts_with('_') {
         return None;
     }
     match module {
+        // An import in a circle lacks names too.
+        _ if hit.just_after(120).contains("'frompartially") => None,
         "spconv" | "spconv.utils" => {
             Some(mismatch(hit, module).summary("The code was written for another major version of spconv").fix([
                 "# For spconv 2, write `import spconv.pytorch as spconv`, x = x.replace_feature(f) for x.features = f,",
@@ -62,7 +62,7 @@ fn of_function(hit: &Hit, module: &str) -> Option<Reading> {
     if !is_compiled {
         // Most of mmcv is plain Python, and says nothing of its ops.
         let is_known = Extension::of_module(module).is_some() && !module.starts_with("mmcv");
-        let is_at_import = hit.just_before(30).contains("partially") || hit.just_after(120).contains("partially");
+        let is_at_import = hit.just_before(30).contains("partially");
         return (is_known && !is_at_import && hit.word != "csrc").then(|| mismatch(hit, module));
     }
     let mut reading = mismatch(hit, module);

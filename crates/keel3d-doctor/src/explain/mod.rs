@@ -171,8 +171,8 @@ fn findings(mut readings: Vec<Reading>, known: &Circumstances) -> Vec<Finding> {
             true => extension.has_wheels && finding.cause != Cause::JitBuildTriggered,
             false => advice::takes_another_build(finding.cause),
         };
-        let source = extension.filter(is_worth_telling).map(|extension| extension.source.to_string());
-        finding.fix.splice(0..0, source);
+        let source = extension.filter(is_worth_telling).map(|extension| advice::source(extension, known));
+        finding.fix.splice(0..0, source.into_iter().flatten());
         if !finding.cause.is_of_the_driver() {
             finding = finding.or_drop_in(drop_in);
         }

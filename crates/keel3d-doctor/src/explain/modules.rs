@@ -16,7 +16,7 @@ fn is_installed(path: &str) -> bool {
 
 /// Whether the name was sought in something that has no submodules, and so is no compiled module itself.
 fn is_member(hit: &Hit, place: Option<&str>) -> bool {
-    let owner = hit.text.strip_prefix("module'").and_then(|rest| rest.split('\'').next());
+    let owner = hit.sought_in().filter(|_| hit.text.starts_with("module'"));
     // A function's name may end as a module's does, so of attributes only a private name such as `_C` counts.
     let is_attribute = owner.is_some_and(|owner| names_compiled_module(owner) || !hit.word.starts_with('_'));
     let is_lone_file = |place: &str| !place.ends_with("__init__.py") && (place.ends_with(".py") || is_binary(place));
@@ -41,17 +41,16 @@ fn is_wrapped(hit: &Hit) -> bool {
 
 fn of_module(known: &Circumstances, hit: &Hit) -> Option<Reading> {
     // "cannot import name 'x' from 'a.b' (/path/a/b/__init__.py)"
-    let origin = hit.after.get(hit.word.len()..).and_then(|rest| rest.strip_prefix("'from"));
-    let origin = origin.and_then(|origin| origin.trim_start_matches("partiallyinitializedmodule").strip_prefix('\''));
-    let (parent, rest) = origin.and_then(|origin| origin.split_once('\'')).unwrap_or_default();
-    let place = rest.strip_prefix('(').and_then(|rest| rest.split(')').next());
+    let parent = hit.sought_in().filter(|_| hit.text.starts_with("cannotimport")).unwrap_or_default();
+    let rest = hit.after.splitn(4, '\'').nth(3).filter(|_| !parent.is_empty());
+    let place = rest.and_then(|rest| rest.strip_prefix('(')?.split(')').next());
     if is_member(hit, place) {
         return None;
     }
     let place = place.filter(|place| !place.starts_with("mostlikely")).or(hit.last_frame());
     if place == Some("unknownlocation") && !names_compiled_module(&hit.word) {
         // A folder of type stubs stands in for a binary that this Python does not see.
-        let is_stub = parent.split('.').any(|part| names_compiled_module(part) || part == "_c");
+        let is_stub = parent.split('.').any(names_compiled_module);
         let evidence = format!("{parent} is only a folder here, so the binary of that name was passed over");
         return is_stub
             .then(|| Reading::among(Rank::Symptom, &[PythonAbiMismatch, ExtensionNotBuilt], hit).evidence([evidence]));

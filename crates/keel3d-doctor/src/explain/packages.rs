@@ -79,9 +79,7 @@ fn of_torchs_name(hit: &Hit, place: Option<&str>) -> Option<Reading> {
 }
 
 fn is_of_torch(hit: &Hit) -> bool {
-    let module = hit.after.get(hit.word.len()..).and_then(|rest| rest.strip_prefix("'from'"));
-    let module = hit.text.strip_prefix("module'").or(module).unwrap_or(&hit.word);
-    module.starts_with("torch.") || module.starts_with("torch'")
+    hit.sought_in().map_or(hit.word.starts_with("torch."), |module| module.split('.').next() == Some("torch"))
 }
 
 /// These are weak signs, so they count only in a log that holds no other error.

@@ -1,8 +1,8 @@
 //! Well-known extensions, and where each really comes from.
 
 use super::cuda::Arch;
-use super::remedies;
 use super::symbols::names_compiled_module;
+use super::{Release, remedies};
 
 pub(crate) struct Extension {
     /// Top-level modules, in lower case.
@@ -25,11 +25,11 @@ const fn ready(modules: &'static str, source: &'static str) -> Extension {
 const ORDINARY: &[Extension] = &[
     ready(
         "torchvision",
-        "# Reinstall torchvision for this torch, from torch's own index, such as download.pytorch.org/whl/cu126: torch 2.5 takes torchvision==0.20.*, and so on in step",
+        "# Reinstall torchvision for this torch, from torch's own index, such as download.pytorch.org/whl/cu126",
     ),
     ready(
         "torchaudio libtorchaudio",
-        "# Reinstall torchaudio for this torch, from torch's own index, such as download.pytorch.org/whl/cu126: torch 2.5 takes torchaudio==2.5.*, and so on in step",
+        "# Reinstall torchaudio for this torch, from torch's own index, such as download.pytorch.org/whl/cu126",
     ),
     ready(
         "torchtext libtorchtext",
@@ -138,6 +138,17 @@ impl Extension {
     /// tiny-cuda-nn's setup.py blanks torch's variable, and reads its own.
     pub fn has_own_arch_variable(&self) -> bool {
         self.modules.starts_with("tinycudann")
+    }
+}
+
+/// The release of one of torch's own companions that goes with a torch.
+pub(crate) fn in_step(name: &str, torch: Release) -> Option<Release> {
+    match (name, torch) {
+        ("torchvision", Release(1, minor)) => Some(Release(0, minor + 1)),
+        ("torchvision", Release(2, minor)) => Some(Release(0, minor + 15)),
+        ("torchaudio", Release(1, minor)) => Some(Release(0, minor)),
+        ("torchaudio", Release(2, minor)) => Some(Release(2, minor)),
+        _ => None,
     }
 }
 

@@ -16,8 +16,10 @@ pub(crate) enum Name {
     CameToTorch(Release),
     /// The first toolkit with it.
     CameToToolkit(Release),
-    /// What gives it to MSVC.
+    /// What to write in its place for MSVC, which lacks it.
     NotInMsvc(&'static str),
+    /// What to include for MSVC, whose other headers do not bring it in.
+    HeaderInMsvc(&'static str),
 }
 
 use Name::*;
@@ -42,12 +44,12 @@ const PLAIN: &[(&str, Name)] = &[
     ("memcpy memset memcmp strlen strcmp strncpy", Header("cstring")),
     ("printf fprintf snprintf stderr stdout", Header("cstdio")),
     ("malloc getenv", Header("cstdlib")),
-    ("M_PI M_PI_* M_1_PI M_2_* M_E M_LOG2E M_LOG10E M_LN2 M_LN10 M_SQRT*", NotInMsvc("put #define _USE_MATH_DEFINES and #include <cmath> before all else")),
+    ("M_PI M_PI_* M_1_PI M_2_* M_E M_LOG2E M_LOG10E M_LN2 M_LN10 M_SQRT*", HeaderInMsvc("put #define _USE_MATH_DEFINES and #include <cmath> before all else")),
     ("uint ushort ulong", NotInMsvc("write unsigned int for uint, unsigned short for ushort and uint64_t for ulong")),
     ("ssize_t", NotInMsvc("write std::ptrdiff_t for it")),
     ("u_int* u_char", NotInMsvc("write the types of <cstdint>, such as uint32_t for u_int32_t")),
     ("localtime_r gmtime_r", NotInMsvc("call localtime_s or gmtime_s, whose arguments are the other way round")),
-    ("__builtin_popcount* __builtin_clz* __builtin_ctz*", NotInMsvc("include <intrin.h>, and call __popcnt, _lzcnt_u32 or _tzcnt_u32")),
+    ("__builtin_popcount* __builtin_clz* __builtin_ctz*", HeaderInMsvc("include <intrin.h>, and call __popcnt, _lzcnt_u32 or _tzcnt_u32")),
     ("sqrt sqrtf fabs floor ceil pow exp log isnan", Header("cmath")),
     ("cudaStream_t cudaError_t cudaSuccess cudaMalloc cudaFree cudaMemcpy cudaGetLastError dim3 float3", Header("cuda_runtime.h")),
     ("__half __half2 half2 __float2half __half2float", Header("cuda_fp16.h")),

@@ -133,16 +133,10 @@ fn index_of(version: &str) -> Option<String> {
     is_pytorchs.then(|| torch_builds::index(tag))
 }
 
-/// torch's own companions are numbered in step with it. Some of their later releases claim to suit any torch.
+/// Some later releases of torch's own companions claim to suit any torch.
 fn companion_of(owner: &Distribution, torch: &Distribution) -> Option<String> {
-    let next = match (owner.name.as_str(), Release::parse(&torch.version)?) {
-        ("torchvision", Release(1, minor)) => Release(0, minor + 2),
-        ("torchvision", Release(2, minor)) => Release(0, minor + 16),
-        ("torchaudio", Release(1, minor)) => Release(0, minor + 1),
-        ("torchaudio", Release(2, minor)) => Release(2, minor + 1),
-        _ => return None,
-    };
-    Some(format!("{}<{next}", owner.name))
+    let Release(major, minor) = extensions::in_step(&owner.name, Release::parse(&torch.version)?)?;
+    Some(format!("{}<{}", owner.name, Release(major, minor + 1)))
 }
 
 /// Brings an extension in line with the installed torch. `suits` are the releases that it would load with.

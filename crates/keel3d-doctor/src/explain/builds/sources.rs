@@ -26,16 +26,14 @@ pub(super) fn blamed_file(hit: &Hit) -> Option<&str> {
     (file.len() < place.len()).then_some(file.rsplit(' ').next()?)
 }
 
-/// The end of the path before "error:", wherever its line was broken.
-fn blamed_place(hit: &Hit) -> Option<&str> {
-    hit.just_before(120).strip_suffix("error:")
+/// The end of the path before "error:", in lower case, wherever its line was broken.
+fn blamed_place(hit: &Hit) -> String {
+    let place = hit.just_before(220).trim_end_matches("error:");
+    errors::path_ending(place.trim_end_matches(|c: char| c.is_ascii_digit() || "():,".contains(c)))
 }
 
 fn is_in_installed_header(hit: &Hit) -> bool {
-    let place = hit.just_before(220).trim_end_matches("error:");
-    owners::is_installed(&errors::path_ending(
-        place.trim_end_matches(|c: char| c.is_ascii_digit() || "():,".contains(c)),
-    ))
+    owners::is_installed(&blamed_place(hit))
 }
 
 /// `edit`, unless the file that the error is in is not the project's to edit.
@@ -274,10 +272,15 @@ fn of_name(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
     let whole = if scope.is_empty() { name.into() } else { format!("{scope_shown}::{name}") };
     let replace =
         |with| if_own(hit, format!("# In {} and the other sources, replace {whole} with {with}", file_in_words(hit)));
+    let for_msvc = |cause, edit| {
+        reading(&[cause], hit)
+            .summary(format!("The source uses {whole}, which not every compiler defines"))
+            .fix([if_own(hit, format!("# In {}, {edit}", file_in_words(hit)))])
+    };
     let leads_up = |place: &Hit| (place.at..=place.at + place.text.len() + 20).contains(&hit.at);
     let is_in = |place| known.clues.signs(place).iter().any(leads_up);
     let is_in_torch = is_in(Sign::InTorch);
-    let is_in_thrust = blamed_place(hit).is_some_and(|place| ["thrust/", "/cub/"].iter().any(|it| place.contains(it)));
+    let is_in_thrust = ["thrust/", "/cub/"].iter().any(|folder| blamed_place(hit).contains(folder));
     Some(match names::look_up(scope, name) {
         _ if is_in_thrust => reading(&[CudaVersionMismatch], hit)
             .summary(format!("Thrust's or CUB's own headers miss {whole}, so the build mixes two releases of them"))
@@ -305,9 +308,8 @@ fn of_name(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
         Some(Name::LeftToolkit(gone, with)) => reading(&[TorchApiRemoved], hit)
             .summary(format!("The source uses {whole}, which CUDA {} dropped", gone.0))
             .fix([replace(with), format!("# Or build it with a toolkit and a torch of CUDA {}", gone.0 - 1)]),
-        Some(Name::NotInMsvc(with)) => reading(&[if with.contains("include") { SourceMissingInclude } else { BuildFailed }], hit)
-            .summary(format!("The source uses {whole}, which not every compiler defines"))
-            .fix([if_own(hit, format!("# In {}, {with}", file_in_words(hit)))]),
+        Some(Name::NotInMsvc(edit)) => for_msvc(BuildFailed, edit),
+        Some(Name::HeaderInMsvc(edit)) => for_msvc(SourceMissingInclude, edit),
         Some(Name::CameToTorch(first)) => reading(&[TorchApiRemoved], hit)
             .summary(format!("The source uses {whole}, which came with torch {first}"))
             .fix([format!("# Build it with torch {first} or later")]),
