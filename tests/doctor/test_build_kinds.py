@@ -58,7 +58,7 @@ PROGRAMS = [
         "Git Bash",
         "C:\\ops>sh make.sh\n'sh' is not recognized as an internal or external command,",
     ),
-    ("build-tool-missing", "git or make", "'make' is not recognized as an internal or external command,"),
+    ("build-tool-missing", "Install make,", "'make' is not recognized as an internal or external command,"),
     (
         "build-tool-missing",
         "build-essential",
@@ -381,7 +381,11 @@ PYTHON = [
         "--user",
         "running install_egg_info\nerror: [Errno 13] Permission denied: '/usr/lib/python3/ops.egg-info'",
     ),
-    ("build-dependency-missing", "pip install", "Couldn't find index page for 'colorama' (maybe misspelled?)"),
+    (
+        "build-dependency-missing",
+        "Install colorama first",
+        "Couldn't find index page for 'colorama' (maybe misspelled?)",
+    ),
     (
         "build-dependency-missing",
         "Install setuptools",

@@ -49,6 +49,19 @@ CASES = [
         "Failed to download and build `ops @ git+https://example.org/ops`\nfatal: unable to access 'https://example.org'",
     ),
     ("none", "", "fatal: unable to access 'https://example.org'"),
+    (
+        "build-failed",
+        "does not hold the error",
+        "RuntimeError: Error building extension 'a'\n"
+        "ImportError: /c/torch_extensions/a/a.so: cannot open shared object file: No such file",
+    ),
+    ("build-tool-missing", "PATH", "/bin/sh: 1: ccache: not found\nninja: build stopped: subcommand failed."),
+    (
+        "cxx-standard-too-old",
+        "c++17",
+        "nvcc warning : The -std=c++14 flag is not supported with the configured host compiler.\n"
+        "a.h(24): fatal error C1189: #error:  You need C++17 to compile PyTorch",
+    ),
 ]
 
 

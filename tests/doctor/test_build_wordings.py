@@ -10,6 +10,15 @@ FAILED = "\nerror: command 'gcc' failed with exit status 1"
 # For each cause, words of the finding and the log.
 KINDS = {
     "torch-api-removed": [
+        ("_v12000", 'a.cu(2): error: identifier "PFN_cuTensorMapEncodeTiled" is undefined'),
+        ("ScalarType::BFloat16", 'a.cu(2): error: enum "c10::ScalarType" has no member "BFloat16"'),
+        ("this torch does not have", 'a.cu(2): error: class "at::Context" has no member "getCurrentCUDAStream"'),
+        (
+            "{index}",
+            'a.cu(2): error: no instance of overloaded function "at::Tensor::index_put_" matches the argument '
+            "list\n"
+            " argument types are: (at::Tensor, at::Tensor)",
+        ),
         (
             "load()",
             "Setting up PyTorch plugin 'a'... Failed!\nFile 'custom_ops.py', line 9, in get_plugin\n"
@@ -53,6 +62,17 @@ KINDS = {
         ("#if", 'a.cuh(7): error: function "__hmax_nan(__half, __half)" has already been defined'),
     ],
     "source-missing-include": [
+        ("cublas_v2.h", 'a.cu(5): error: identifier "cublasHandle_t" is undefined'),
+        (
+            "torch/extension.h",
+            "c.cpp:1:16: error: expected constructor, destructor, or type conversion before '(' token\n"
+            " 1 | PYBIND11_MODULE(a, m) { }",
+        ),
+        (
+            "#include <ATen/cuda/Atomic.cuh>",
+            'a.cu(7): error: no instance of overloaded function "atomicAdd" matches the argument list\n'
+            "  argument types are: (c10::Half *, c10::Half)",
+        ),
         ("<cuda_bf16.h>", 'a.cu(7): error: identifier "__nv_bfloat16" is undefined'),
         ("<ciso646>", "a.cpp(7): error C2065: 'not': undeclared identifier"),
         ("<cuda_runtime.h>", "a.h:7:3: error: 'cudaStream_t' has not been declared"),
@@ -63,6 +83,12 @@ KINDS = {
         ("_USE_MATH_DEFINES", 'a.cu(7): error: identifier "M_LOG2E" is undefined'),
     ],
     "cuda-version-mismatch": [
+        ("one toolkit", 'error: macro "__cudaLaunch" passed 2 arguments, but takes just 1'),
+        ("CUDA 12.8", 'a.cu(2): error: identifier "__nv_fp8_e8m0" is undefined'),
+        (
+            "two toolkits",
+            "ptxas /tmp/tmpxft_0000_a.ptx, line 9; fatal   : Unsupported .version 7.8; current version is '7.5'",
+        ),
         ("CUDACXX", "a.cudafe1.stub.c:7:3: error: '__args_arr' was not declared in this scope"),
         ("CUB_HOME", r"C:\env\include\cub\block/block_load.cuh(103): error: expected an expression"),
         ("11.8", 'a.cu(7): error: identifier "CUDA_R_8F_E4M3" is undefined'),
@@ -93,6 +119,15 @@ KINDS = {
         ("CUDA_HOME", "CMake Error at cuda.cmake:65 (message):\nFound two conflicting CUDA installs:"),
     ],
     "host-compiler-unsupported": [
+        ("binutils", "/e/bin/ld: /lib/libc.so.6: unknown type [0x13] section `.relr.dyn'"),
+        ("x64", 'vector_types.h(434): error: first parameter of allocation function must be of type "size_t"'),
+        ("this->value", "pybind11/cast.h(1449): error: expression must be a pointer to a complete object type"),
+        ("one toolset", "a.o : error LNK2019: unresolved external symbol __std_search_1 referenced in function f"),
+        (
+            "GCC 14",
+            "/usr/include/c++/14.1.1/x86_64-pc-linux-gnu/bits/c++config.h(827): error: user-defined literal "
+            "operator not found",
+        ),
         ("g++-13", "version of c++ (14.3.0) is greater than the maximum required version by CUDA 12.8."),
         ("c++20", "ATen/core/boxing/impl/boxing.h:41:105: error: expected primary-expression before '>' token"),
         ("sysroot", "ctime:80:11: error: 'timespec_get' has not been declared in '::'"),
@@ -142,6 +177,18 @@ KINDS = {
         ("system's own", "e:/x86_64-w64-mingw32/include/a.h:7:2: error: expected declaration before end of line"),
     ],
     "toolkit-arch-unsupported": [
+        ("newer torch", "RuntimeError: nvrtc: error: invalid value for --gpu-architecture (-arch)"),
+        ("+PTX", "Unknown CUDA Architecture Name 9.0a in CUDA_SELECT_NVCC_ARCH_FLAGS"),
+        ("name your own", "nvcc fatal   : Value 'sm_20' is not defined for option 'gpu-architecture'"),
+        ("semicolons", "ValueError: Unknown CUDA arch (7.5,8.0,8.6) or GPU not supported"),
+        ("CUDA 12.8 or later", "RuntimeError: CUDA 12.8 or higher is required for compute capability 12.0."),
+        ("12.8", "ptxas fatal   : Unsupported .target 'sm_120a'"),
+        ("9.0", "a.cu(1): error: __cluster_dims__ is not supported for this GPU architecture"),
+        (
+            "6.0",
+            'error: no instance of overloaded function "atomicAdd" matches the argument list -- argument types '
+            "are: (double *, double)",
+        ),
         (
             "9.0 for float2",
             'error: no instance of overloaded function "atomicAdd" matches the argument list\n'
@@ -159,6 +206,7 @@ KINDS = {
         ("older toolkit", "nvcc fatal   : Unsupported gpu architecture 'compute_11'"),
     ],
     "toolkit-missing": [
+        ("CUDACXX", "-- The CUDA compiler identification is unknown"),
         ("CUDA_HOME", "RuntimeError: Cannot find CUDA_HOME. CUDA must be available to build the package."),
         ("is_available", "NotImplementedError: Cuda is not availabel"),
         ("CUDA_HOME", "'nvcc' 不是内部或外部命令"),
@@ -191,6 +239,7 @@ KINDS = {
         ("quotes", "unable to execute \"'/opt/cuda'/bin/nvcc\": No such file or directory"),
     ],
     "toolkit-incomplete": [
+        ("cuda-cudart-dev", "/usr/bin/ld: -lcudart が見つかりません"),
         (
             "whole toolkit",
             "make[2]: *** No rule to make target '/opt/cuda/lib64/libcufft.so', needed by 'a.so'.  Stop.",
@@ -203,6 +252,13 @@ KINDS = {
         ("cuda-profiler-api", "a.cpp:1:9: fatal error: cudaProfiler.h: No such file or directory"),
     ],
     "build-tool-missing": [
+        ("Native Tools", "link: extra operand '/DLL'"),
+        (
+            "Build Tools",
+            "Command 'cmd /u /c \"C:/VC/vcvarsall.bat\" x86_amd64 && set' returned non-zero exit status 255.",
+        ),
+        ("Build Tools", "error: command 'cl.exe' failed: No such file or directory"),
+        ("library stdc++", "/usr/bin/ld: cannot find -lstdc++: No such file or directory"),
         ("Visual Studio", "ValueError: cl.exe not found in default Visual Studio installation path."),
         ("cmake", "      CMake is not installed on your system!" + FAILED),
         (
@@ -215,8 +271,8 @@ KINDS = {
         ("cmake", "cmake : The term 'cmake' is not recognized as the name of a cmdlet"),
         ("CC, CXX and AR", 'error: Command "/old/bin/ar rcs liba.a a.o" failed with exit status 127'),
         ("Native Tools", "yvals.h(20): fatal error C1083: Cannot open include file: 'crtdbg.h': No such file"),
-        ("git or make", "ERROR: Cannot find command 'git' - do you have 'git' installed and in your PATH?"),
-        ("git or make", "error: command 'swig' failed: No such file or directory"),
+        ("Install git,", "ERROR: Cannot find command 'git' - do you have 'git' installed and in your PATH?"),
+        ("Install swig,", "error: command 'swig' failed: No such file or directory"),
         (
             "build-essential",
             "CMake Error at a.cmake:4 (message):\n  Could not find compiler set in environment variable CXX:",
@@ -237,6 +293,10 @@ KINDS = {
         ("program", "error: [Errno 2] No such file or directory: 'patchelf'"),
     ],
     "build-dependency-missing": [
+        ("install Cython", 'File "setup.py", line 4, in <module>\nImportError: No module named Cython.Build'),
+        ("libboost-all-dev", "Unable to find the requested Boost libraries."),
+        ("sse2neon", "a.cpp:1:10: fatal error: immintrin.h: No such file or directory"),
+        ("DS_BUILD_OPS=0", "LINK : fatal error LNK1181: cannot open input file 'aio.lib'"),
         ("csrc", IN_SETUP + "    assert len(sources) > 0\nAssertionError"),
         ("DS_BUILD_AIO=0", "AssertionError: Unable to pre-compile async_io"),
         ("install psutil", "hint: `ops` depends on `psutil`, but doesn't declare it as a build dependency."),
@@ -273,7 +333,7 @@ KINDS = {
         ),
         ("git clone", "error: package directory 'ops' does not exist"),
         ("git clone", IN_SETUP + "FileNotFoundError: [Errno 2] No such file or directory: 'README.md'"),
-        ("pip install", "DistutilsError: Could not find suitable distribution for Requirement.parse('cffi')"),
+        ("Install cffi first", "DistutilsError: Could not find suitable distribution for Requirement.parse('cffi')"),
         ("git clone", "a.cc:7:3: fatal error: ops/own.h: No such file or directory"),
         ("libnuma-dev", "a.cpp:1:9: fatal error: numa.h: No such file or directory"),
         ("libopenexr-dev", "a.cpp(1): fatal error C1083: Cannot open include file: 'ImfIO.h': No such file"),
@@ -283,6 +343,8 @@ KINDS = {
         ("CMakeCache", "make: *** No rule to make target '/opt/a/liba.so', needed by 'libb.so'.  Stop."),
     ],
     "cxx-standard-too-old": [
+        ("MACOSX_DEPLOYMENT_TARGET", "a.h:3:9: error: 'value' is unavailable: introduced in macOS 10.13"),
+        ("c++20", "ATen/ExpandUtils.h:470: error: 'sizes' is not a member of 'at::symint'"),
         ("c++17", 'cutlass/include/cute/a.hpp(62): error: namespace "std" has no member "conjunction"'),
         ("c++17", "a.h(7): error C2429: language feature 'structured bindings' requires compiler flag '/std:c++17'"),
         ("-std=c++17", 'a.cu(7): error: static assertion failed with "Must be compiled with C++14"'),
@@ -300,6 +362,10 @@ KINDS = {
     "glibc-too-old": [("sysroot", "libA.so: undefined reference to `pthread_create@GLIBC_2.34'")],
     "cxx11-abi-mismatch": [("CXX11_ABI", "a.o: undefined reference to `c10::Symbol::from(std::string const&)'")],
     "stale-build": [
+        (
+            "--no-build-isolation",
+            "ninja: error: '/c/uv/builds-v0/.tmpA/torch/lib/libc10.so', needed by '_C.so', missing and no known rule",
+        ),
         ("CMakeCache", "CMake Error: The current CMakeCache.txt directory /a/CMakeCache.txt is different"),
         ("TORCH_EXTENSIONS_DIR", "LINK : fatal error LNK1104: cannot open file 'ops.pyd'"),
     ],
@@ -335,6 +401,16 @@ KINDS = {
         ("numpy<2", "a.c:7:3: error: 'PyArray_Descr' has no member named 'subarray'"),
     ],
     "dependency-version-mismatch": [
+        (
+            "downgrade setuptools",
+            'File "torch/utils/cpp_extension.py", line 4, in check\n'
+            "ValueError: setuptools>=49.4.0 is required\n"
+            "Failed building wheel for a",
+        ),
+        (
+            "range >=1.6.0,<=2.8.0, or",
+            "ImportError: Kaolin requires PyTorch >= 1.6.0, <= 2.8.0, but found version 2.9.1",
+        ),
         ("/mnt", "/mnt/c/conda/Library/include/zlib.h:7:3: error: expected initializer"),
         ("cython<3", "a.pyx:7:3: Cannot assign type 'void (int) except *' to 'void (*)(int) noexcept'"),
         ("Eigen", 'A.h:74:24: error: token ""__CUDACC_VER__ is no longer supported."" is not valid'),
@@ -360,6 +436,36 @@ KINDS = {
         ("MAX_JOBS", "collect2: fatal error: ld terminated with signal 9 [Killed]"),
     ],
     "build-failed": [
+        ("libegl1-mesa-dev", "RuntimeError: Error building extension 'nvdiffrast_plugin_gl'"),
+        ("symlinks", "a.cu(1): error : this declaration has no storage class or type specifier"),
+        ("the option std from", "nvcc fatal   : redefinition of argument 'std'"),
+        ("TMPDIR", "/usr/bin/ld: final link failed: No space left on device"),
+        ("fewer GPUs", "a.o: relocation truncated to fit: R_X86_64_PC32 against `.bss'"),
+        ("`libraries`", "LINK : fatal error LNK1181: cannot open input file 'm.lib'"),
+        ("std::vector", "a.cpp(19): error C2057: expected constant expression"),
+        ("static constexpr", "a.cuh(3): error C2975: 'kEven': invalid template argument for 'Traits'"),
+        ("numeric_limits", "a.cu(8): error: floating-point value does not fit in required floating-point type"),
+        ("one PYBIND11_MODULE", "main.cpp:9:1: error: redefinition of 'PyObject* PyInit_ops()'"),
+        (
+            "reinterpret_cast",
+            'a.cu(3): error: argument of type "c10::Half *" is incompatible with parameter of type "const half *"',
+        ),
+        ("that line of src/a.cpp", "src/a.cpp(31): error C3688: invalid literal suffix 'd'"),
+        ("define CHECK_INPUT", "src/a.cpp:38:24: error: 'CHECK_INPUT' was not declared in this scope"),
+        (".cu", "error: expected primary-expression before '<' token\n k<<<1, 2>>>(3);"),
+        (
+            "-rdc=true",
+            "error: kernel launch from __device__ or __global__ functions requires separate compilation mode",
+        ),
+        (
+            "dynamic shared",
+            "ptxas error   : Entry function '_Z1kPf' uses too much shared data (0x13880 bytes, 0xc000 max)",
+        ),
+        (
+            "atomicCAS",
+            'a.cu(1): error: no instance of overloaded function "atomicMax" matches the argument list\n'
+            " argument types are: (float *, float)",
+        ),
         ("c++20", "a.cu(295): error: structured binding cannot be captured"),
         ("--no-cache-dir", "error: [Errno 18] Invalid cross-device link: 'ops-1.whl' -> '/cache/ops-1.whl'"),
         ("chmod", "cc1plus: fatal error: /cuda/include/stdc-predef.h: Permission denied"),
@@ -408,11 +514,6 @@ KINDS = {
         ("PYTHONUTF8", IN_SETUP + "    text = f.read()\nUnicodeDecodeError: 'gbk' codec can't decode byte 0x80"),
         ("TORCH_EXTENSIONS_DIR", "ninja: error: loading 'build.ninja': The system cannot find the file specified."),
         ("-Wno-error", "a.cpp:7:3: error: unused variable 'n' [-Werror=unused-variable]"),
-        (
-            "gpuAtomicAdd",
-            'a.cu(7): error: no instance of overloaded function "atomicAdd" matches the argument list\n'
-            "  argument types are: (c10::Half *, c10::Half)",
-        ),
         (
             "cast both",
             'a.cu(7): error: more than one operator "<" matches these operands:\n function "operator<(__half)"',

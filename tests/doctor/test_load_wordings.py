@@ -18,6 +18,18 @@ def frame(path, statement="import a"):
 # For each cause, words of the finding and the log.
 KINDS = {
     "torch-version-mismatch": [
+        ("torch 2.1 takes torchvision==0.16.*", "torch==2.1.0\nRuntimeError: operator torchvision::nms does not exist"),
+        ("auditwheel", "ImportError: libc10-09ae2961.so: cannot open shared object file"),
+        (
+            "data_ptr<at::Half>",
+            "ImportError: /c/torch_extensions/a/a.so: undefined symbol: _ZNK2at10TensorBase8data_ptrI6__halfEEPT_v",
+        ),
+        ("conv2d_gradfix", "RuntimeError: No such operator aten::cudnn_convolution_backward_weight"),
+        ("natten", "ImportError: Failed to import NATTEN's CPP backend."),
+        (
+            "torch 1.13.",
+            "Exception: Version mismatch: Open3D needs PyTorch version 1.13.*, but version 2.0.0 is installed!",
+        ),
         ("", "ImportError: /x/ops.so: undefined symbol: ZN3c107WarningC1EvNS011UserWarningE"),
         ("since 1.5", "ImportError: libtorch_cpu.so: cannot open shared object file: No such file or directory"),
         ("torchvision==", "RuntimeError: Couldn't load custom C++ ops."),
@@ -56,13 +68,31 @@ KINDS = {
         ("import torch", "ImportError: dlopen(/x/a.so, 2): Library not loaded: @rpath/libc10.dylib")
     ],
     "system-library-missing": [
+        ("zlibwapi.dll", "Could not locate zlibwapi.dll. Please make sure it is in your library path!"),
+        ("--blas=openblas", "ImportError: /e/_C.so: undefined symbol: cblas_sgemm"),
         ("libnuma1", "Failed to import with ImportError('libnuma.so.1: cannot open shared object file')"),
         ("vc_redist", rf'OSError: [WinError 126] {NO_DLL} Error loading "C:\e\torch\lib\fbgemm.dll" or one of its'),
         ("libpng16.16.dylib", "ImportError: dlopen(/x/a.so, 6): Library not loaded: @rpath/libpng16.16.dylib"),
     ],
-    "cuda-library-missing": [("add_dll_directory", f"ImportError: DLL load failed while importing other: {NO_DLL}")],
+    "cuda-library-missing": [
+        ("", "nvrtc: error: failed to open libnvrtc-builtins.so.13.2."),
+        ("add_dll_directory", f"ImportError: DLL load failed while importing other: {NO_DLL}"),
+    ],
     "stale-build": [("torch_extensions", f"ImportError: DLL load failed while importing upfirdn2d_plugin: {NO_DLL}")],
     "extension-not-built": [
+        ("compiled part", "RuntimeError: The custom CUDA extension is not available."),
+        ("", "ModuleNotFoundError: No module named '_pvcnn_backend'"),
+        ("", "ModuleNotFoundError: No module named 'custom_rasterizer_kernel'"),
+        ("", "ModuleNotFoundError: No module named 'cpp_wrappers.grid_subsampling'"),
+        ("", "ModuleNotFoundError: No module named 'DCNv3'"),
+        ("empty cache", "ImportError: No module named 'fused'"),
+        ("clean_pykeops", "ModuleNotFoundError: No module named 'pykeops_nvrtc'"),
+        ("DS_BUILD_CPU_ADAM", "AttributeError: 'DeepSpeedCPUAdam' object has no attribute 'ds_opt_adam'"),
+        (
+            "NVIDIA/apex",
+            "ImportError: cannot import name 'UnencryptedCookieSessionFactoryConfig' from 'pyramid.session'",
+        ),
+        ("BUILD_PYTORCH_OPS", "Exception: Open3D was not built with PyTorch support!"),
         ("gsplat", "ImportError: cannot import name 'csrc' from 'gsplat'"),
         ("APEX_CUDA_EXT", "ModuleNotFoundError: No module named 'amp_C'"),
         ("APEX_CUDA_EXT", "RuntimeError: apex.optimizers.FusedAdam requires cuda extensions"),
@@ -79,6 +109,10 @@ KINDS = {
         ("gsplat", f"ImportError: cannot import name 'csrc' from 'gsplat' ({SITE}/gsplat/__init__.py)"),
     ],
     "built-without-cuda": [
+        ("BUILD_CUDA_MODULE", 'Unsupported device "CUDA:0". Set BUILD_CUDA_MODULE=ON to compile for CUDA support.'),
+        ("faiss-gpu", "AttributeError: module 'faiss' has no attribute 'StandardGpuResources'"),
+        ("dlink=True", "ImportError: /e/ops.so: undefined symbol: __cudaRegisterLinkedBinary_52358193_4_a_cu"),
+        ("for the CPU", "AttributeError: /e/libbitsandbytes_cpu.so: undefined symbol: cget_col_row_stats"),
         (
             "FORCE_CUDA",
             "were compiled with different CUDA versions. PyTorch has 10.1 and torch_sparse has CUDA version 0.0.",
@@ -102,6 +136,18 @@ KINDS = {
         ),
     ],
     "extension-api-mismatch": [
+        ("not registered", "AttributeError: '_OpNamespace' 'gsplat' object has no attribute 'rasterization_2dgs'"),
+        ("", "RuntimeError: function _RasterizeGaussiansBackward returned an incorrect number of gradients"),
+        ("", "TypeError: ms_deform_attn_backward(): incompatible function arguments."),
+        ("fork", "TypeError: Mamba.__init__() got an unexpected keyword argument 'bimamba_type'"),
+        (
+            "0.4.3",
+            "x = ME.SparseTensor(f, coords=c)\nTypeError: __init__() got an unexpected keyword argument 'coords'",
+        ),
+        ("nerfacc==0.3.5", "ImportError: cannot import name 'ContractionType' from 'nerfacc'"),
+        ("gsplat==0.1.11", "ModuleNotFoundError: No module named 'gsplat.cuda_legacy'"),
+        ("spconv-cu118", "ModuleNotFoundError: No module named 'spconv.pytorch'"),
+        ("replace_feature", "ValueError: you can't set feature directly, use 'x = x.replace_feature(f)'"),
         (
             "keel3d run",
             "copying a param with shape torch.Size([3, 3, 3, 4, 16]) from checkpoint, the shape in current model "
@@ -112,11 +158,22 @@ KINDS = {
         ("", f"x = conv_cuda.conv_fwd(x, 1, True)\nTypeError: conv_fwd{SIGNATURE}"),
     ],
     "extension-arch-missing": [
+        ("garbage", "= _C.rasterize_gaussians(*args)\nCUDA out of memory. Tried to allocate 131071.75 GiB"),
+        ("garbage", "= _C.rasterize_gaussians(*args)\nRuntimeError: numel: integer multiplication overflow"),
+        ("sdpa", "CUDA error (/x/flash-attention/hopper/flash_fwd_launch_template.h:188): invalid argument"),
+        ("sdpa", "FATAL: kernel `fmha_cutlassF_f32` is for sm80-sm100, but was built for sm50"),
+        ("float32", "!all_profile_res.empty() assert faild. can't find suitable algorithm for 0"),
+        (
+            "TCNN_CUDA_ARCHITECTURES",
+            "UserWarning: tinycudann was built for lower compute capability (75) than the system's (86).",
+        ),
+        ("CutlassMLP", "RuntimeError: FullyFusedMLP: insufficient shared memory available on the GPU."),
         ("sdpa", "RuntimeError: FlashAttention only supports Ampere GPUs or newer."),
         ("CUDA error 48", "THCudaCheck FAIL file=src/roi.cu line=140 error=48 : unrecognized error code"),
         ("", "= _C.rasterize_gaussians(*args)\nTried to allocate 67109.01 GiB. GPU 0 has a total capacty of 23.69 GiB"),
     ],
     "dependency-version-mismatch": [
+        ("mmcv-full 1.4", "ImportError: cannot import name 'Voxelization' from 'mmcv.ops'"),
         (
             "'mmcv>=2.0.0rc4,<2.2.0'",
             "AssertionError: MMCV==2.2.0 is used but incompatible. Please install mmcv>=2.0.0rc4.",
@@ -125,12 +182,40 @@ KINDS = {
     ],
     "toolkit-missing": [("CUDA_HOME", "AttributeError: 'NoneType' object has no attribute 'CameraModelType'")],
     "conflicting-packages": [
-        ("one copy", "what(): Only a single TORCH_LIBRARY can be used to register the namespace a")
+        ("force=True", "KeyError: 'SparseConv2d is already registered in conv layer'"),
+        ("one copy", "what(): Only a single TORCH_LIBRARY can be used to register the namespace a"),
     ],
     "numpy-abi-mismatch": [
         ("numpy", "ValueError: numpy.ndarray has the wrong size, try recompiling. Expected 80, got 88")
     ],
+    "driver-not-visible": [
+        ("libnvoptix", "RuntimeError: optixInit() failed with error OPTIX_ERROR_LIBRARY_NOT_FOUND"),
+        ("nvidia-ctk", 'could not select device driver "" with capabilities: [[gpu]].'),
+        ("nvidia_uvm", "CUDA unknown error - this may be due to an incorrectly set up environment"),
+        ("/usr/lib/wsl", "Unexpected error from cudaGetDeviceCount(). Error 500: named symbol not found"),
+        ("RasterizeCudaContext", "[F glutil.cpp:338] eglInitialize() failed"),
+    ],
+    "driver-too-old": [
+        ("", "RuntimeError: CUDA error: API call is not supported in the installed CUDA driver"),
+    ],
+    "torch-arch-missing": [
+        ("", "RuntimeError: cuDNN version 91002 is not compatible with devices with SM < 7.5."),
+    ],
+    "source-tree-shadows-install": [
+        ("", "ImportError: cannot import name '_C' from 'detectron2' (unknown location)"),
+    ],
+    "library-shadowed": [
+        ("", "libcublas.so.11: symbol cublasLtGetStatusString version libcublasLt.so.11 not defined in file"),
+    ],
+    "python-abi-mismatch": [
+        ("ARCHFLAGS", "ImportError: dlopen(/x/_C.so): (mach-o file, but is an incompatible architecture"),
+        ("64-bit", "ImportError: DLL load failed while importing _C: %1 is not a valid Win32 application."),
+    ],
     "none": [
+        ("", "INFO: CUDA extension not installed."),
+        ("", "ModuleNotFoundError: No module named 'layers.attention_kernel'"),
+        ("", "ModuleNotFoundError: No module named 'jupyter_kernel'"),
+        ("", "= _C.rasterize_gaussians(*args)\nCUDA out of memory. Tried to allocate 31.75 GiB"),
         ("", "RuntimeError: /tmp/pip-build-env-a/overlay/cumm/include/launch.h(53)\nN > 0 assert faild"),
         ("", "OSError: Failed to import the weights of chamfer from model_gpu"),
         ("", "RuntimeError: The GPU is not available for emd"),
@@ -183,6 +268,8 @@ def test_an_environments_name_changes_no_fix(explain, name, log):
     [
         "UserWarning: Failed to load image Python extension: Library not loaded: @rpath/libpng16.16.dylib",
         "Warning: Using Python fallback. Original ImportError was: ModuleNotFoundError(No module named 'amp_C')",
+        "UserWarning: Unable to load pointnet2_ops cpp extension. JIT Compiling.",
+        "UserWarning: Error checking compiler version for cl: 'utf-8' codec can't decode byte 0xd3",
         "Warning:  apex was installed without --cuda_ext.  FusedAdam will be unavailable.",
     ],
 )

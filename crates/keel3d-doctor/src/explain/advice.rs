@@ -89,7 +89,7 @@ pub(super) fn test(cause: Cause) -> &'static str {
     }
 }
 
-const IN_PLACE: &str = "# If the checkout imports it from its own folder, build it there with setup.py build_ext --inplace, or its make.sh";
+const IN_PLACE: &str = "# If the checkout imports it from its own folder, build it there: pip install -e ., setup.py build_ext --inplace, or its make.sh";
 
 /// Whether the fix is to get the extension again.
 pub(super) fn takes_another_build(cause: Cause) -> bool {
@@ -103,10 +103,8 @@ pub(super) fn takes_another_build(cause: Cause) -> bool {
 pub(super) fn source(extension: &Extension, known: &Circumstances) -> Vec<String> {
     let (name, torch) = (extension.name(), known.torch.unwrap_or(Release(2, 5)));
     // The log's number may be part of a folder's name, so this is no command.
-    let numbering = extensions::in_step(name, torch).map(|release| {
-        let command = known.installer.install("", &[&format!("{name}=={release}.*"), &format!("torch=={torch}.*")]);
-        format!("# It is numbered in step with torch. For torch {torch}: {command}")
-    });
+    let numbering = extensions::in_step(name, torch)
+        .map(|release| format!("# It is numbered in step with torch, so that torch {torch} takes {name}=={release}.*"));
     [extension.source.to_string()].into_iter().chain(numbering).collect()
 }
 
@@ -126,8 +124,8 @@ pub(super) fn fix(cause: Cause, pip: &Installer, extension: Option<&Extension>) 
     let lines = |lines: &[&str]| lines.iter().map(|&line| line.into()).collect();
     if let Some(package) = extension.filter(|extension| extension.is_ordinary() && takes_another_build(cause)) {
         return lines(&[
-            "# Where no wheel suits, as on a Jetson, rebuild it from source, with --no-build-isolation and the GPU in TORCH_CUDA_ARCH_LIST",
-            "# On that machine, this shows what does not fit:",
+            "# The wheel must be for the CUDA of torch.version.cuda. Where none suits, as on a Jetson, rebuild it from source,",
+            "# with --no-build-isolation and the GPU in TORCH_CUDA_ARCH_LIST. On that machine, this shows what does not fit:",
             &format!("keel3d doctor {}", package.name()),
         ]);
     }
@@ -137,7 +135,7 @@ pub(super) fn fix(cause: Cause, pip: &Installer, extension: Option<&Extension>) 
         DriverNotVisible => lines(&remedies::DRIVER_MISSING),
         DriverTooOld | PtxNewerThanDriver => remedies::newer_driver(None, None, None),
         ConflictingPackages => lines(&[
-            "# Only the build for torch's CUDA may stay. This names it, and gives the commands:",
+            "# Keep only the build for torch's CUDA, and uninstall the others. This names it, and gives the commands:",
             "keel3d doctor",
         ]),
         LibraryShadowed => {
@@ -199,9 +197,10 @@ pub(super) fn fix(cause: Cause, pip: &Installer, extension: Option<&Extension>) 
         ),
         NumbaNvvmMismatch => remedies::newer_numba(pip),
         ToolkitMissing | ToolkitArchUnsupported => remedies::toolkit(None),
-        ExtensionApiMismatch => {
-            after("# Forks share one name, so build the copy that came with this checkout", rebuild(""))
-        }
+        ExtensionApiMismatch => after(
+            "# Take the release that the code pins. Forks share one name, so build any copy or submodule of the checkout's own",
+            rebuild(""),
+        ),
         ToolkitIncomplete => remedies::complete_toolkit("the missing part"),
         HostCompilerUnsupported => lines(&[
             "# Set CC and CXX to a GCC that the toolkit accepts: g++-11 for CUDA 11.6 to 11.8, g++-12 up to 12.3, g++-13 up to 12.6",

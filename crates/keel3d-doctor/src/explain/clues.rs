@@ -12,6 +12,7 @@ use regex_automata::{Input, MatchKind, PatternSet, nfa::thompson};
 use super::builds::{self, patterns::Sign};
 use super::patterns::{Clue, PATTERNS};
 use super::text::{self, CONTEXT, Gap, Window};
+use super::{quotations, refusals};
 use crate::ascii_regex;
 use crate::finding::Cause;
 use crate::known::symbols::{self, Owner};
@@ -48,13 +49,12 @@ impl Search {
 
 static SEARCH: LazyLock<Search> = LazyLock::new(|| {
     let of_builds = builds::patterns::PATTERNS.iter().map(|&(sign, wordings)| (Clue::Build(sign), wordings));
-    let of_builds = of_builds.chain(builds::verdicts::all().map(|(sign, it)| (Clue::Build(sign), it.wordings)));
-    let row = |(clue, wordings): (_, &[&str])| Row {
-        clue,
-        pattern: wordings.join("|").replace(' ', ""),
-        regex: OnceLock::new(),
-    };
-    let rows: Vec<_> = PATTERNS.iter().copied().chain(of_builds).map(row).collect();
+    let worded = PATTERNS.iter().copied().chain(of_builds);
+    let worded = worded.map(|(clue, wordings)| (clue, wordings.join("|").replace(' ', "")));
+    let verdicts = builds::verdicts::all().map(|(sign, verdict)| (Clue::Build(sign), verdict));
+    let refusals = refusals::VERDICTS.iter().enumerate().map(|(row, verdict)| (Clue::Refusal(row), verdict));
+    let patterns = worded.chain(verdicts.chain(refusals).map(|(clue, verdict)| (clue, verdict.pattern())));
+    let rows: Vec<_> = patterns.map(|(clue, pattern)| Row { clue, pattern, regex: OnceLock::new() }).collect();
     let any = DFA::builder()
         .configure(DFA::config().match_kind(MatchKind::All).cache_capacity(32 << 20))
         .syntax(syntax::Config::new().unicode(false).utf8(false))
@@ -108,6 +108,7 @@ fn word_at(window: &Window, start: usize, clue: Clue) -> String {
     let pieces = match clue {
         Clue::UndefinedSymbol => window.pieces(start, |byte| is_in_name(byte) || byte == b':'),
         Clue::ErrorNumber | Clue::CudaVariant => window.pieces(start, |byte| byte.is_ascii_digit()),
+        Clue::Build(Sign::NoLinkedLibrary) => window.pieces(start, |byte| is_in_name(byte) || b".+-".contains(&byte)),
         _ => window.pieces(start, |byte| is_in_name(byte) || byte == b'.'),
     };
     let joined: String = pieces.iter().map(|(_, piece)| piece.as_str()).collect();
@@ -129,13 +130,19 @@ fn word_at(window: &Window, start: usize, clue: Clue) -> String {
 }
 
 #[derive(Default)]
-pub(super) struct Clues(HashMap<Clue, Vec<Hit>>);
+pub(super) struct Clues {
+    hits: HashMap<Clue, Vec<Hit>>,
+    /// The whole text, if it is too short to be a log.
+    pub quotation: Option<String>,
+}
 
 impl Clues {
     pub fn find(log: impl Read) -> io::Result<Self> {
         let mut clues = Self::default();
         let mut looked_at = vec![0; SEARCH.rows.len()];
         text::for_each_window(log, |window, fresh| {
+            let is_short = window.start == 0 && window.text.len() <= quotations::LONGEST;
+            clues.quotation = is_short.then(|| window.spaced(0..window.text.len()));
             let lower = window.text.to_ascii_lowercase();
             for row in SEARCH.rows_in(&lower).iter().map(|row| row.as_usize()) {
                 let Row { clue, pattern, regex } = &SEARCH.rows[row];
@@ -180,7 +187,7 @@ impl Clues {
             spaced_after: window.spaced(range.end..lower.len().min(range.end + 200)),
             word,
         };
-        let hits = self.0.entry(clue).or_default();
+        let hits = self.hits.entry(clue).or_default();
         let is_same = |other: &Hit| {
             let is_same_subject = || other.before.bytes().rev().take(20).eq(hit.before.bytes().rev().take(20));
             let is_same_here = match clue {
@@ -203,7 +210,7 @@ impl Clues {
     }
 
     pub fn all(&self, clue: Clue) -> &[Hit] {
-        self.0.get(&clue).map_or(&[], Vec::as_slice)
+        self.hits.get(&clue).map_or(&[], Vec::as_slice)
     }
 
     pub fn first(&self, clue: Clue) -> Option<&Hit> {
@@ -216,7 +223,7 @@ impl Clues {
 
     /// The messages that have one cause.
     pub fn plain(&self) -> impl Iterator<Item = (Cause, &Hit)> {
-        self.0.iter().flat_map(|(clue, hits)| match clue {
+        self.hits.iter().flat_map(|(clue, hits)| match clue {
             Clue::Plainly(cause) => hits.iter().map(|hit| (*cause, hit)).collect(),
             _ => Vec::new(),
         })
@@ -233,6 +240,11 @@ impl Hit {
     /// The first `length` bytes after it, or a little less.
     pub fn just_after(&self, length: usize) -> &str {
         (0..=length).rev().find_map(|end| self.after.get(..end)).unwrap_or_default()
+    }
+
+    /// The match and a little of what follows, with their capitals.
+    pub fn message(&self) -> String {
+        self.as_written.chars().chain(self.after_as_written.chars().take(80)).collect()
     }
 
     /// The module in which a name was sought, from "module 'a.b' has no attribute" or "cannot import name 'x' from 'a.b'".

@@ -8,13 +8,46 @@ use crate::finding::Cause::*;
 use crate::known::drop_ins::DropIn;
 use crate::known::extensions::Extension;
 use crate::known::symbols::{names_compiled_module, names_gpu_code};
-use crate::known::{Release, remedies};
+use crate::known::{Release, module_names, remedies};
 
 /// Gaussian splatting's kernels do not check their launches, and size a buffer from what the failed one left.
 const SPLATTING: [&str; 5] = ["distcuda2", "simple_knn", "rasterize_gaussians", "_rasterization/", "rasterizer("];
 
+/// Where a package's releases broke with each other, by its top-level module.
+#[rustfmt::skip]
+const BREAKS: &[(&str, &str)] = &[
+    ("gsplat", "project_gaussians, rasterize_gaussians and cuda_legacy are of gsplat==0.1.11 or 1.0, and 1.4 has only rasterization"),
+    ("nerfacc", "OccupancyGrid, ContractionType and ray_marching are of nerfacc==0.3.5, and OccGridEstimator of 0.5"),
+    ("MinkowskiEngine", "coords and CoordsManager are of MinkowskiEngine 0.4.3, and coordinates and CoordinateManager of 0.5"),
+    ("torchsparse", "From torchsparse 1.4, sparse_quantize is in utils.quantize and sparse_collate_fn in utils.collate. 1.2.0 has both in utils"),
+    ("flash_attn", "flash_attn_unpadded_... is of flash-attn 1.0.9, and flash_attn_varlen_... of 2"),
+    ("mamba_ssm", "Take mamba-ssm and causal-conv1d in matching releases. Vim and others have a fork of both in their checkout"),
+];
+
+/// A call that only one package has, and that package.
+const CALLS: &[(&str, &str)] = &[
+    ("rasterizationsettings", RASTERISER),
+    ("=rasterizer(", RASTERISER),
+    ("rasterize_gaussians", RASTERISER),
+    ("_rasterizegaussians", RASTERISER),
+    ("gaussianrasterizer.forward(", RASTERISER),
+    ("error:rasterization(", "gsplat"),
+    ("me.sparsetensor(", "MinkowskiEngine"),
+    ("mamba.__init__(", "mamba_ssm"),
+    ("causal_conv1d_fwd(", "mamba_ssm"),
+    ("causal_conv1d_bwd(", "mamba_ssm"),
+    ("selective_scan_cuda.fwd(", "mamba_ssm"),
+];
+const RASTERISER: &str = "diff_gaussian_rasterization";
+
+fn break_of(module: &str) -> Option<&'static str> {
+    BREAKS.iter().find(|(top, _)| module.split('.').next() == Some(top)).map(|row| row.1)
+}
+
 fn mismatch(hit: &Hit, module: &str) -> Reading {
     let mut reading = Reading::new(Rank::Symptom, ExtensionApiMismatch, hit).quoting_line(hit);
+    let pinned = "# Reinstall it in the release or fork that the project's requirements or submodules name";
+    reading = reading.fix(break_of(module).into_iter().flat_map(|note| [pinned.into(), format!("# {note}")]));
     reading.drop_in = DropIn::of_module(module);
     reading.extension = Extension::of_module(module);
     reading
@@ -47,9 +80,7 @@ fn of_name(hit: &Hit) -> Option<Reading> {
             "# Install the release that the code was written for, and delete its .o and .so files in torch_extensions,",
             "# torch's cache, so that it builds again",
         ])),
-        _ if module.ends_with("_rasterization") && hit.word != "_C" => {
-            Some(mismatch(hit, "diff_gaussian_rasterization"))
-        }
+        _ if module.ends_with("_rasterization") && hit.word != "_C" => Some(mismatch(hit, RASTERISER)),
         _ => of_function(hit, module),
     }
 }
@@ -61,7 +92,8 @@ fn of_function(hit: &Hit, module: &str) -> Option<Reading> {
     let is_compiled = names_compiled_module(module) && !is_torchs || is_backend || module.ends_with(".csrc");
     if !is_compiled {
         // Most of mmcv is plain Python, and says nothing of its ops.
-        let is_known = Extension::of_module(module).is_some() && !module.starts_with("mmcv");
+        let is_known =
+            Extension::of_module(module).is_some() && !module.starts_with("mmcv") || break_of(module).is_some();
         let is_at_import = hit.just_before(30).contains("partially");
         return (is_known && !is_at_import && hit.word != "csrc").then(|| mismatch(hit, module));
     }
@@ -79,6 +111,13 @@ fn of_function(hit: &Hit, module: &str) -> Option<Reading> {
     Some(reading)
 }
 
+/// Python has found the package, or it would miss that, and a part of plain Python is not in this release.
+fn of_submodule(hit: &Hit) -> Option<Reading> {
+    let module = hit.word.as_str();
+    let is_plain = !module.split('.').any(names_compiled_module) && !module_names::is_compiled(module);
+    (module.contains('.') && is_plain && break_of(module).is_some()).then(|| mismatch(hit, module))
+}
+
 /// pybind11 refuses the arguments that a compiled function's own wrapper passes.
 fn of_binding(hit: &Hit) -> Option<Reading> {
     let (statement, function) = hit.just_before(400).rsplit_once("typeerror:")?;
@@ -87,7 +126,10 @@ fn of_binding(hit: &Hit) -> Option<Reading> {
     let passed = statement.rsplit_once(&format!(".{function}(")).filter(|(_, rest)| rest.ends_with(')'));
     let taken = hit.after.split("->").next()?.matches(',').count();
     let is_of_a_type = passed.is_some_and(|(_, passed)| passed.matches(',').count() == taken);
-    (hit.text.contains("incompatible") && is_of_module && !is_of_a_type).then(|| {
+    // Without its call, only its name shows that it is an op's.
+    let is_of_op = passed.is_none()
+        && ["fwd", "bwd", "forward", "backward", "_cuda", "_gpu", "_wrapper"].iter().any(|end| function.ends_with(end));
+    (hit.text.contains("incompatible") && (is_of_module && !is_of_a_type || is_of_op)).then(|| {
         Reading::new(Rank::Symptom, ExtensionApiMismatch, hit)
             .quoting_line(hit)
             .evidence(["If the number of arguments is right, one of them is of the wrong type instead"])
@@ -100,14 +142,17 @@ fn is_absurd(hit: &Hit) -> bool {
     let message = hit.just_after(200);
     // torch 2.1 spells it "capacty".
     let total = message.split_once("tyof").or(message.split_once(';')).and_then(|(_, rest)| gigabytes(rest));
+    let largest_card = 300.0;
     message.starts_with("morethan1eb")
-        || gigabytes(message).zip(total).is_some_and(|(asked, total)| asked > 2.0 * total)
+        || gigabytes(message).is_some_and(|asked| asked > 2.0 * total.unwrap_or(largest_card))
 }
 
 fn of_allocation(hit: &Hit) -> Option<Reading> {
     let is_splatting = SPLATTING.iter().any(|mark| hit.before.contains(mark));
-    let is_telling =
-        if hit.text.starts_with("tried") { is_absurd(hit) } else { hit.just_before(300).contains("distcuda2") };
+    let is_telling = match hit.text.starts_with("tried") {
+        true => is_absurd(hit),
+        false => hit.text.starts_with("numel") || hit.just_before(300).contains("distcuda2"),
+    };
     let mut reading = Reading::new(Rank::Symptom, ExtensionArchMissing, hit)
         .quoting_line(hit)
         .evidence(["This extension does not check that its kernels started, and then sizes a buffer from garbage"]);
@@ -120,7 +165,7 @@ fn of_version_check(known: &Circumstances, hit: &Hit) -> Reading {
     let reading = Reading::new(Rank::Direct, DependencyVersionMismatch, hit)
         .summary("A package refuses the installed version of one that it needs")
         .quoting_line(hit);
-    let asked = hit.just_after(80).strip_prefix(".pleaseinstall").unwrap_or_default();
+    let asked = hit.just_after(120).split_once("pleaseinstall").map_or("", |(_, asked)| asked);
     let Some(found) =
         crate::ascii_regex(r"^([a-z0-9]+)((?:,?[<>=]=?\d+(?:\.\d+)*(?:rc\d+)?)+)").captures(asked.as_bytes())
     else {
@@ -141,19 +186,16 @@ fn of_version_check(known: &Circumstances, hit: &Hit) -> Reading {
 
 pub(super) fn readings(known: &Circumstances) -> Vec<Reading> {
     let all = |clue| known.clues.all(clue).iter();
-    let is_of_rasteriser = |hit: &&Hit| {
+    let calls = all(Clue::OtherSignature).filter_map(|hit| {
         let statement = format!("{}{}", hit.just_before(260), hit.text);
-        ["rasterizationsettings", "=rasterizer(", "rasterize_gaussians"].iter().any(|mark| statement.contains(mark))
-    };
-    let calls = all(Clue::OtherSignature).filter_map(|hit| match is_of_rasteriser(&hit) {
-        true => Some(mismatch(hit, "diff_gaussian_rasterization")),
-        false => of_binding(hit),
+        let called = CALLS.iter().find(|(call, _)| statement.contains(call));
+        called.map(|(_, module)| mismatch(hit, module)).or_else(|| of_binding(hit))
     });
-    let names = all(Clue::NoName).filter_map(of_name);
+    let names = all(Clue::NoName).filter_map(of_name).chain(all(Clue::NoModule).filter_map(of_submodule));
     let checks = all(Clue::VersionCheck).map(|hit| of_version_check(known, hit));
     let of_op = |hit| {
         mismatch(hit, "mmcv._ext").summary("mmcv's compiled ops are of another release than its Python files").fix([
-            "# Keep one of mmcv, mmcv-full and mmcv-lite, and install it again. This checks for two:",
+            "# Keep one of mmcv, mmcv-full and mmcv-lite, uninstall any other, and reinstall it. This checks for two:",
             "keel3d doctor",
         ])
     };

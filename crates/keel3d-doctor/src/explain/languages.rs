@@ -43,6 +43,8 @@ const PHRASES: &[(&str, &str)] = &[
     ("对‘(.+?)’未定义的引用", "undefined reference to '$1'"),
     ("`([^`]+?)' に対する定義されていない参照です", "undefined reference to '$1'"),
     ("[Nn]icht definierter Verweis auf|référence indéfinie vers|referencia a (`.+') sin definir", "undefined reference to $1"),
+    (r"ld: (-l\S+) が見つかりません", "ld: cannot find $1"),
+    ("認識できないコマンドラインオプション|无法识别的命令行选项", "unrecognized command line option "),
     ("ld: (?:找不到|no se puede encontrar|ne peut (?:pas )?trouver)", "ld: cannot find "),
 ];
 

@@ -22,6 +22,22 @@ fn is_torch_loaded(hit: &Hit) -> bool {
     hit.last_frame().is_some_and(|frame| frame.ends_with("/torch/_ops.py"))
 }
 
+/// torch declares `data_ptr<T>` for any type, and defines it only for its own.
+fn of_element_type(hit: &Hit) -> Option<Reading> {
+    let name = symbols::demangle(&hit.word)?;
+    let (element, _) = name.split_once("data_ptr<")?.1.split_once('>')?;
+    let others =
+        [("__half", "at::Half"), ("__nv_bfloat16", "at::BFloat16"), ("long long", "int64_t"), ("char", "int8_t")];
+    let own = others.iter().find(|(other, _)| *other == element).map(|row| row.1);
+    let own = own.or((element.starts_with("float") && element != "float").then_some("float"))?;
+    let reading = Reading::new(Rank::Direct, TorchVersionMismatch, hit);
+    Some(
+        reading
+            .summary(format!("The source calls data_ptr<{element}>, which no torch defines"))
+            .fix([format!("# Write reinterpret_cast<{element} *>(x.data_ptr<{own}>()) for it, and rebuild")]),
+    )
+}
+
 fn of_torch_symbol(known: &Circumstances, hit: &Hit) -> Reading {
     let symbol = &hit.word;
     let clues = known.clues;
@@ -29,6 +45,9 @@ fn of_torch_symbol(known: &Circumstances, hit: &Hit) -> Reading {
     let is_in_installed = known.torch.zip(releases).and_then(|(torch, releases)| releases.contains(torch));
     let abi = StringAbi::of(symbol).or(releases.filter(|releases| releases.depends_on_abi()).map(|_| StringAbi::Old));
     let is_in_every_torch = releases.is_some_and(|releases| releases.to_string() == torch_releases::coverage());
+    if let Some(reading) = of_element_type(hit) {
+        return reading;
+    }
     let is_bare_import = clues.first(Clue::BareImport).is_some_and(|import| !import.after.starts_with("torch"));
     let file = hit.file().unwrap_or_default();
     let no_compiler = clues.first(Clue::NothingCompiled);
@@ -124,6 +143,14 @@ fn of_symbol(known: &Circumstances, hit: &Hit) -> Option<Reading> {
                 remedies::older_mkl(&known.installer, true),
                 format!("# Where conda did not make the environment: {}", remedies::older_mkl(&known.installer, false)),
             ]),
+        Owner::Unknown if hit.just_before(20).ends_with("_cpu.so:") => among(&[BuiltWithoutCuda, CudaLibraryMissing])
+            .summary("The package fell back to its library for the CPU, which lacks the GPU's functions"),
+        Owner::Unknown if symbol.starts_with("cblas_") => among(&[SystemLibraryMissing, DependencyVersionMismatch])
+            .summary("The extension calls a BLAS that it was not linked with")
+            .fix(["# Install libopenblas-dev, or openblas from conda-forge, and rebuild it with that: for MinkowskiEngine, --blas=openblas"]),
+        Owner::Unknown if symbol.starts_with("__cudaRegisterLinkedBinary") => among(&[BuiltWithoutCuda, StaleBuild])
+            .summary("The extension's device code was compiled to be linked, and never was")
+            .fix(["# Rebuild it with dlink=True in its CUDAExtension, and with ninja installed. Or drop -rdc and -dc from nvcc's flags"]),
         Owner::Unknown if is_versioned => among(&[LibraryShadowed, DependencyVersionMismatch]),
         Owner::Unknown
             if symbols::names_gpu_code(symbol)
@@ -210,6 +237,11 @@ fn of_library(known: &Circumstances, hit: &Hit) -> Option<Reading> {
         }
         Kind::Torch if is_torch_loaded(hit) => among(&[TorchVersionMismatch, TorchNotImportedFirst]),
         Kind::Torch => among(&[TorchNotImportedFirst]),
+        Kind::Other if name.starts_with("libc10-") || name.starts_with("libtorch") && name.contains('-') => {
+            among(&[TorchVersionMismatch])
+                .evidence(["auditwheel gave that name to a copy of the torch that it was built with"])
+        }
+        Kind::Other if name == "libspconv.so" => among(&[ExtensionNotBuilt, SourceTreeShadowsInstall]),
         Kind::Other if name.ends_with("_hip.so") && (name.starts_with("libtorch") || name.starts_with("libc10")) => {
             among(&[TorchVersionMismatch]).evidence(["The extension was built for a torch for AMD's ROCm"])
         }
@@ -222,7 +254,8 @@ fn of_library(known: &Circumstances, hit: &Hit) -> Option<Reading> {
         Kind::Driver => Reading::new(Rank::Machine, DriverNotVisible, hit),
         Kind::Python => among(&[PythonAbiMismatch]),
         Kind::Other if name.starts_with("libnvvm") => among(&[ToolkitMissing]),
-        Kind::Other if name.starts_with("libmkl") => among(&[DependencyVersionMismatch]),
+        Kind::Other if name.starts_with("libmkl") => among(&[DependencyVersionMismatch])
+            .fix(["# Install mkl in the release that has that file: mkl=2021 for .so.1, and 2022 or later for .so.2"]),
         Kind::Glibc | Kind::CxxRuntime | Kind::Other => among(&[SystemLibraryMissing]).fix(system::get_library(name)),
     };
     reading.finding.evidence.insert(0, format!("The loader cannot find {name}"));

@@ -3,7 +3,7 @@
 use super::circumstances::Circumstances;
 use super::clues::Hit;
 use super::patterns::Clue;
-use super::{Rank, Reading, crashes, numpy};
+use super::{Rank, Reading, advice, crashes, numpy};
 use crate::finding::Cause::{self, *};
 use crate::known::cuda::{self, Arch};
 use crate::known::drop_ins::DropIn;
@@ -52,10 +52,11 @@ fn of_torch_arch(known: &Circumstances, hit: &Hit) -> Reading {
 /// torch's build helper has its own list of GPUs, which no toolkit adds to.
 fn of_unknown_arch(known: &Circumstances, hit: &Hit) -> Reading {
     let reading = Reading::among(Rank::Direct, &[TorchArchMissing, ToolkitArchUnsupported], hit);
-    let gpu = hit.text.split_once('(').and_then(|(_, arch)| Arch::parse(arch)).filter(|gpu| *gpu >= Arch(75));
+    let gpu = hit.text.split_once('(').and_then(|(_, arch)| Arch::parse(arch));
+    let gpu = gpu.filter(|gpu| *gpu >= Arch(75) && !hit.text.ends_with(','));
     let Some(gpu) = gpu else {
         return Reading::new(Rank::Direct, ToolkitArchUnsupported, hit)
-            .fix([r#"# Set TORCH_CUDA_ARCH_LIST, here or in setup.py, to current GPUs alone, as in "7.5;8.6+PTX""#]);
+            .fix([r#"# Set TORCH_CUDA_ARCH_LIST, here or in setup.py, to current GPUs alone, with semicolons between, as in "7.5;8.6+PTX""#]);
     };
     let older = [120, 90, 86, 80, 75, 70].map(Arch).into_iter().find(|older| *older < gpu).unwrap_or(gpu);
     reading
@@ -71,9 +72,16 @@ fn of_toolkit_arch(known: &Circumstances, hit: &Hit) -> Reading {
     let arch = number_after(&hit.text, "compute_").or(number_after(&hit.text, "sm_")).map(Arch);
     let reading = Reading::new(Rank::Direct, ToolkitArchUnsupported, hit);
     let Some((arch, toolkits)) = arch.and_then(|arch| Some((arch, arch.toolkits_in_words()?))) else {
-        let is_ancient = arch.is_some_and(|arch| arch < Arch(20));
+        let is_ancient = arch.is_some_and(|arch| arch < Arch(30));
+        if hit.just_before(20).contains("nvrtc:") {
+            return reading
+                .fix(["# That NVRTC came with torch, so take a newer torch, of a CUDA that knows the GPU"])
+                .fix(["# For CuPy or KeOps, point CUDA_PATH at a newer toolkit"]);
+        }
         return reading
-            .fix(is_ancient.then_some("# Take that GPU off the build's list: only a much older toolkit has it"));
+            .fix(is_ancient.then_some(
+                "# Take that GPU off the build's list, and name your own: only a much older toolkit has it",
+            ));
     };
     let reading = reading.summary(format!("The toolkit cannot compile for {arch}, which needs {toolkits}"));
     let list =
@@ -125,6 +133,11 @@ fn of_plain(known: &Circumstances, cause: Cause, hit: &Hit) -> Option<Reading> {
         BuiltWithoutCuda if is_of_spconv(hit) && known.has_two_spconvs() => {
             among(Rank::Direct, &[ConflictingPackages, cause])
         }
+        BuiltWithoutCuda if hit.before.ends_with("notimplementedfor") => Reading {
+            extension: Extension::named("spconv"),
+            drop_in: DropIn::of_module("spconv"),
+            ..among(Rank::Direct, &[cause, TorchCpuOnly, ConflictingPackages])
+        },
         BuiltWithoutCuda => among(Rank::Direct, &[cause, TorchCpuOnly, ConflictingPackages]),
         ConflictingPackages if !hit.text.starts_with("generic_type") => among(Rank::Direct, &[cause])
             .summary("Two copies of an extension were loaded, and both register its ops")
@@ -140,6 +153,12 @@ fn of_plain(known: &Circumstances, cause: Cause, hit: &Hit) -> Option<Reading> {
         NumpyAbiMismatch => numpy::of_message(known, hit)?,
         ExtensionNotBuilt if hit.text.starts_with("warning") => among(Rank::Survived, &[cause, TorchVersionMismatch]),
         ExtensionNotBuilt => among(Rank::Symptom, &[cause, PythonAbiMismatch]),
+        PythonAbiMismatch if hit.text.starts_with("mach-o") => among(Rank::Direct, &[cause])
+            .summary("The extension was built for another processor than this Python")
+            .fix(["# Rebuild it with a Python for arm64 that does not run under Rosetta, and with ARCHFLAGS='-arch arm64'"]),
+        PythonAbiMismatch if hit.text.starts_with("doesnotdefine") => among(Rank::Direct, &[cause, StaleBuild])
+            .fix(advice::fix(cause, &known.installer, None))
+            .fix(["# If that does not help, its source gives it another name: write PYBIND11_MODULE(TORCH_EXTENSION_NAME, m)"]),
         PythonAbiMismatch => among(Rank::Direct, &[cause, StaleBuild]),
         TorchArchMissing => of_torch_arch(known, hit),
         ToolkitArchUnsupported => of_toolkit_arch(known, hit),
@@ -175,6 +194,11 @@ fn of_plain(known: &Circumstances, cause: Cause, hit: &Hit) -> Option<Reading> {
         DriverNotVisible if hit.text.contains("stub") || hit.word == "34" => {
             among(Rank::Machine, &[cause]).fix(remedies::STUB_DRIVER)
         }
+        DriverNotVisible if hit.text.contains("selectdevicedriver") => among(Rank::Machine, &[cause])
+            .fix(["# Install the NVIDIA Container Toolkit, run `nvidia-ctk runtime configure --runtime=docker`, and restart Docker"]),
+        DriverNotVisible if hit.text.starts_with("cudaunknown") => among(Rank::Machine, &[cause, DriverLibraryMismatch])
+            .fix(["# If nvidia-smi lists the GPU, as after a suspend, reload the kernel module nvidia_uvm, or reboot. Otherwise:"])
+            .fix(remedies::DRIVER_MISSING),
         DriverNotVisible | DriverLibraryMismatch | FabricManagerNotRunning => among(Rank::Machine, &[cause]),
         ExecutableStackRefused => {
             let file = hit.file().map_or("THE_LIBRARY".into(), crate::shell::quote);
@@ -218,6 +242,7 @@ fn is_call_of_module(hit: &Hit) -> bool {
     let is_wrapper = |frame: &str| frame.ends_with("/cuda/__init__.py") || frame.ends_with("/cuda/_wrapper.py");
     // That is the first name that gsplat takes from its module.
     hit.word == "CameraModelType"
+        || hit.word.starts_with("projection_") && hit.word.ends_with("_fwd")
         || ["getattr(_C,", "=_C.", "return_C."].iter().any(|call| statement.contains(call))
         || hit.last_frame().is_some_and(|frame| is_wrapper(frame) && !frame.contains("/torch/"))
 }
@@ -226,6 +251,13 @@ fn of_clue(known: &Circumstances, clue: Clue, hit: &Hit) -> Option<Reading> {
     let among = |rank, causes: &[_]| Reading::among(rank, causes, hit);
     Some(match clue {
         Clue::Plainly(cause) => of_plain(known, cause, hit)?,
+        // No kernel has been asked for yet.
+        Clue::NoKernel if hit.just_before(200).contains("cudagetdevicecount") && hit.text.starts_with("named") => {
+            among(Rank::Machine, &[DriverNotVisible]).fix([
+                "# In WSL, drivers from 555 need a newer NVIDIA Container Toolkit or Docker Desktop. Upgrade that, or start",
+                "# the container with: -v /usr/lib/wsl:/usr/lib/wsl:ro",
+            ])
+        }
         Clue::NoKernel | Clue::DeviceFunction => of_missing_kernel(known, clue, hit),
         Clue::ForwardCompatibility if known.clues.has(Clue::Container) => {
             among(Rank::Machine, &[DriverTooOld, DriverLibraryMismatch])
@@ -243,6 +275,11 @@ fn of_clue(known: &Circumstances, clue: Clue, hit: &Hit) -> Option<Reading> {
         // A package's own private ops are absent from its builds for other hardware, and from its checkout.
         Clue::NoOperator if hit.text.starts_with("'_opnamespace''_") => {
             among(Rank::Symptom, &[ExtensionNotBuilt, TorchVersionMismatch, BuiltWithoutCuda])
+        }
+        // torchvision and PyG go on where their library does not load. Most others would have stopped at their import.
+        Clue::NoOperator if hit.text.starts_with("'_opnamespace''") && !hit.text.contains("'torch") => {
+            among(Rank::Symptom, &[ExtensionApiMismatch, TorchVersionMismatch, ExtensionNotBuilt])
+                .summary("The extension has not registered an op that its caller expects")
         }
         Clue::NoOperator => {
             among(Rank::Symptom, &[TorchVersionMismatch, Cxx11AbiMismatch, CudaVersionMismatch, ExtensionNotBuilt])

@@ -14,7 +14,11 @@ mod numpy;
 mod packages;
 mod patterns;
 mod platforms;
+mod quotations;
+mod refusals;
+mod specifics;
 mod text;
+mod verdict;
 
 use std::io::{self, Read};
 
@@ -61,6 +65,8 @@ impl Rank {
 struct Reading {
     rank: Rank,
     at: usize,
+    /// The clue and what follows it, with capitals and without spaces.
+    message: String,
     /// With no fix, it gets the usual one of its cause.
     finding: Finding,
     /// Causes that would leave the same log.
@@ -76,7 +82,7 @@ impl Reading {
         let finding = Finding::error(cause, advice::gist(cause));
         let (drop_in, extension) = (packages::drop_in(hit), packages::concerned(hit));
         let subject = hit.file().map(String::from);
-        Self { rank, at: hit.at, finding, look_alikes: Vec::new(), subject, drop_in, extension }
+        Self { rank, at: hit.at, message: hit.message(), finding, look_alikes: Vec::new(), subject, drop_in, extension }
     }
 
     /// The first of `causes`, with the rest as its look-alikes.
@@ -181,18 +187,39 @@ fn findings(mut readings: Vec<Reading>, known: &Circumstances) -> Vec<Finding> {
     findings.into_iter().chain(look_alikes).collect()
 }
 
+fn readings(known: &Circumstances) -> Vec<Reading> {
+    let mut readings = linking::readings(known);
+    readings.extend(messages::readings(known));
+    readings.extend(modules::readings(known));
+    readings.extend(interfaces::readings(known));
+    readings.extend(platforms::readings(known));
+    readings.extend(refusals::readings(known));
+    builds::add_readings(known, &mut readings);
+    if readings.iter().all(|reading| reading.rank == Rank::Survived) {
+        readings.extend(packages::readings(known));
+    }
+    readings
+}
+
+/// Those of the whole message, where only a part of one was copied.
+fn readings_of_quotation(known: &Circumstances) -> Option<Vec<Reading>> {
+    let (part, whole) = quotations::complete(known.clues.quotation.as_ref()?)?;
+    let clues = Clues::find(whole.as_bytes()).ok()?;
+    let mut readings = readings(&Circumstances::of(&clues, Some(known.installer.clone())));
+    for Reading { finding, .. } in &mut readings {
+        finding.evidence.retain(|line| !line.starts_with("The log says") && !line.starts_with("The first error is \""));
+        finding.evidence.insert(0, format!("The log says \"{part}\", which is most likely a part of this error"));
+    }
+    (!readings.is_empty()).then_some(readings)
+}
+
 /// `installer` is that of the environment that the log is from, if that is known.
 pub(crate) fn explain(log: impl Read, installer: Option<Installer>) -> io::Result<Vec<Finding>> {
     let clues = Clues::find(log)?;
     let known = Circumstances::of(&clues, installer);
-    let mut readings = linking::readings(&known);
-    readings.extend(messages::readings(&known));
-    readings.extend(modules::readings(&known));
-    readings.extend(interfaces::readings(&known));
-    readings.extend(platforms::readings(&known));
-    builds::add_readings(&known, &mut readings);
-    if readings.iter().all(|reading| reading.rank == Rank::Survived) {
-        readings.extend(packages::readings(&known));
+    let mut readings = readings(&known);
+    if readings.iter().all(|reading| reading.rank == Rank::Unexplained && reading.finding.cause == Cause::BuildFailed) {
+        readings = readings_of_quotation(&known).unwrap_or(readings);
     }
     for Reading { finding, extension, rank, .. } in &mut readings {
         // Whoever builds an ordinary package means to.
@@ -202,6 +229,7 @@ pub(crate) fn explain(log: impl Read, installer: Option<Installer>) -> io::Resul
         }
     }
     readings.iter_mut().for_each(builds::alternatives::add);
+    readings.iter_mut().for_each(specifics::name_in_fix);
     readings.iter_mut().for_each(|reading| builds::blame_isolation(reading, &known));
     link_build_to_driver(&mut readings, &clues);
     Ok(findings(readings, &known))

@@ -7,8 +7,8 @@ use super::{Rank, Reading};
 use crate::finding::Cause::*;
 use crate::known::drop_ins::DropIn;
 use crate::known::extensions::{self, Extension};
-use crate::known::remedies;
 use crate::known::symbols::names_compiled_module;
+use crate::known::{module_names, remedies};
 
 fn is_installed(path: &str) -> bool {
     path.contains("-packages/") || path.contains(".egg/")
@@ -62,12 +62,13 @@ fn of_module(known: &Circumstances, hit: &Hit) -> Option<Reading> {
     let is_compiled = hit.word.split('.').any(names_compiled_module)
         || hit.text.starts_with("cannotimport") && hit.word.ends_with("_cython")
         || hit.word == "csrc" && parent == "gsplat" && !hit.just_after(300).contains("duringhandling")
-        || hit.text.starts_with("nomodule") && (extensions::is_built_in_place(&hit.word) || is_wrapped(hit));
+        || hit.text.starts_with("nomodule") && (module_names::is_compiled(&hit.word) || is_wrapped(hit));
     if is_of_torch || is_variable || extension.is_none() && !is_compiled {
         return None;
     }
     let is_in_package = hit.word.contains('.') || !hit.text.starts_with("nomodule");
-    let is_in_checkout = is_in_package && place.is_some_and(|place| !is_installed(place) && place != "unknownlocation");
+    let is_in_checkout = is_in_package
+        && place.is_some_and(|place| !is_installed(place) && place != "unknownlocation" && place != "...");
     let top = hit
         .word
         .split('.')
@@ -81,8 +82,10 @@ fn of_module(known: &Circumstances, hit: &Hit) -> Option<Reading> {
         || hit.word.ends_with("_cython")
         || hit.text.starts_with("nameerror")
         || place.and_then(Extension::of_path).is_none() && !whole.ends_with("._C");
-    let causes: &[_] = match is_in_checkout && is_own_frame && !is_built_in_place && !known.clues.has(Clue::NeverBuilt)
-    {
+    // A package with no place is a folder without `__init__.py`, as the root of a clone is.
+    let is_bare_folder = place == Some("unknownlocation") && Extension::named(parent).is_some();
+    let is_hidden = is_bare_folder || is_in_checkout && is_own_frame && !is_built_in_place;
+    let causes: &[_] = match is_hidden && !known.clues.has(Clue::NeverBuilt) {
         true => &[SourceTreeShadowsInstall, ExtensionNotBuilt, PythonAbiMismatch],
         false if is_in_package => &[ExtensionNotBuilt, SourceTreeShadowsInstall, PythonAbiMismatch],
         false => &[ExtensionNotBuilt, PythonAbiMismatch],
@@ -90,8 +93,7 @@ fn of_module(known: &Circumstances, hit: &Hit) -> Option<Reading> {
     let mut reading = Reading::among(Rank::of_symptom(hit), causes, hit)
         .evidence([format!("Python cannot find {}, whose name is that of a compiled module", hit.word)])
         .evidence(
-            (causes[0] == SourceTreeShadowsInstall)
-                .then_some("The traceback runs through a source tree, not site-packages"),
+            (causes[0] == SourceTreeShadowsInstall).then_some("The import goes to a source tree, not site-packages"),
         );
     reading.subject = match parent {
         "" => hit.text.starts_with("nomodule").then(|| hit.word.clone()),

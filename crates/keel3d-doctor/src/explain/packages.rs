@@ -65,6 +65,15 @@ fn of_absence(hit: &Hit) -> Option<Reading> {
     Some(reading)
 }
 
+/// The same, where it says only that its compiled part is absent.
+fn of_absent_part(hit: &Hit) -> Option<Reading> {
+    let is_raised = hit.just_before(240).contains("error:") && !hit.is_warning();
+    let is_warned = hit.is_warning() || hit.just_before(20).contains("warning");
+    let rank = is_raised.then_some(Rank::Symptom).or(is_warned.then_some(Rank::Survived))?;
+    let reading = Reading::among(rank, &[ExtensionNotBuilt, BuiltWithoutCuda, TorchVersionMismatch], hit);
+    Some(reading.summary("A package's compiled part was not built, or does not load").quoting_line(hit))
+}
+
 fn of_torchs_name(hit: &Hit, place: Option<&str>) -> Option<Reading> {
     // A project's copy of an extension is mended with the project.
     let package = installed_package(place?)?;
@@ -89,5 +98,6 @@ pub(super) fn readings(known: &Circumstances) -> Vec<Reading> {
     // TorchScript gives the place after its message.
     let scripts = all(Clue::NotInScript).filter_map(|hit| of_torchs_name(hit, hit.after.split("file'").nth(1)));
     let mismatches = names.filter_map(|hit| of_torchs_name(hit, caller(hit))).chain(scripts);
-    mismatches.chain(all(Clue::Absence).filter_map(of_absence)).collect()
+    let absences = all(Clue::Absence).filter_map(of_absence).chain(all(Clue::NoExtension).filter_map(of_absent_part));
+    mismatches.chain(absences).collect()
 }

@@ -10,6 +10,8 @@ pub(super) enum Clue {
     /// A message that has one cause.
     Plainly(Cause),
     Build(Sign),
+    /// By its row among the refusals.
+    Refusal(usize),
     UndefinedSymbol,
     NoLibrary,
     NoCudaLibraryVersion,
@@ -40,6 +42,8 @@ pub(super) enum Clue {
     UnknownArch,
     /// A package says that it lacks another.
     Absence,
+    /// The same of a compiled part that it does not name.
+    NoExtension,
     /// TorchScript does not find a name.
     NotInScript,
     // What follows is only circumstance.
@@ -73,6 +77,8 @@ pub(super) const PATTERNS: &[(Clue, &[&str])] = &[
     ]),
     (NoCudaLibraryVersion, &[
         r"version '? lib(cu|nv|nccl)\w+\.so[\d.]* '? not found",
+        r"version lib(cu|nv|nccl)\w+\.so[\d.]* not defined in file",
+        r"version '? g?omp_[\d.]+ '? not found",
         r"cudnn version incompatibility",
     ]),
     (NoModule, &[r"no module named '?"]),
@@ -123,7 +129,7 @@ pub(super) const PATTERNS: &[(Clue, &[&str])] = &[
         r"dll load failed \w* : (the specified module|das angegebene modul|le module|no se puede encontrar el m)",
         r"dll load failed \w* : [^a-z]* (模块|模組|モジュール|모듈|модуль|\xc4\xa3\xbf\xe9)",
         r"could not find module '[^']*-packages/[^']*\.(pyd|dll)' \(or one of its",
-        r"oserror : \[winerror 126\]",
+        r"oserror : \[winerror (126|1114|182)\]",
     ]),
     (Dll, &[r"dll load failed while importing"]),
     (NoDylib, &[r"library not loaded : '? [\w@/.+-]+\.dylib"]),
@@ -133,7 +139,12 @@ pub(super) const PATTERNS: &[(Clue, &[&str])] = &[
         r"' requires (either|the)? '",
         r"no package metadata was found for",
         r"distribution was not found",
-        r"(could not|failed to|unable to|cannot) import",
+        r"(could not|fail(ed)? to|unable to|cannot) import",
+    ]),
+    (NoExtension, &[
+        r"(cuda|c\+\+|cpp) (extension|op|operator|kernel)s? [\w,.']{0,60} not (been|be)? (available|found|installed|compiled|built|loaded)",
+        r"(could not|failed to|unable to|cannot) (load|import|find) [\w']{0,40} (cuda|c\+\+|cpp) (extension|-compiled)",
+        r"failed to build cuda kernels for",
     ]),
     (NotInScript, &[
         r"object has no attribute \w+ :",
@@ -160,16 +171,18 @@ pub(super) const PATTERNS: &[(Clue, &[&str])] = &[
     (OtherSignature, &[
         r"\(\) (got an unexpected keyword|missing \d+ required positional) argument",
         r"\(\) : incompatible function arguments",
+        r"backward returned an incorrect number of gradients",
         r"(too many|not enough) values to unpack",
     ]),
-    (VersionCheck, &[r"is used but incompatible"]),
+    (VersionCheck, &[r"is used but incompatible", r"error : mm\w+ [\d.]+ is incompatible with mm"]),
     (MissingOp, &[r"assertionerror : \w+ miss in module"]),
     (OtherAxes, &[r"shape torch\.size\(\[([1-7],){3} \d+, \d\d+\]\) from checkpoint, the shape in current model is torch\.size\(\[\d\d+, ([1-7],){3} \d+\]"]),
     (Allocation, &[
         r"tried to allocate",
         r"cudaerrormemoryallocation",
+        r"numel : integer multiplication overflow",
     ]),
-    (UnknownArch, &[r"unknown cuda arch \(([\d.]+|[^{])"]),
+    (UnknownArch, &[r"unknown cuda arch \(([\d.]+,?|[^{])"]),
     (JitDisabled, &[r"jit _? compilation _? (was)? disabled"]),
     (Plainly(SourceTreeShadowsInstall), &[
         r"failed to load pytorch c extensions",
@@ -187,6 +200,7 @@ pub(super) const PATTERNS: &[(Clue, &[&str])] = &[
     (Plainly(PythonAbiMismatch), &[
         r"module was compiled for python \d\.\d+",
         r"does not define (module export|init) function",
+        r"module use of python3\d+\.dll conflicts",
         r"mach-o(, but wrong| file, but is an incompatible) architecture",
         r"-cp3\d+-cp3\w+-\w*linux[\w.]*\.whl is not a supported wheel",
     ]),
@@ -196,7 +210,7 @@ pub(super) const PATTERNS: &[(Clue, &[&str])] = &[
         r"cpu _? only build",
         r"was compiled with cpu_only flag",
         r"error : no cuda version supported",
-        r"implementation for device cuda (:\d+)? not found",
+        r"implementation for device (cuda|npu|mlu|musa) (:\d+)? not found",
         r"device api (gpu|cuda) is not enabled",
     ]),
     (Plainly(TorchVersionMismatch), &[
@@ -206,22 +220,28 @@ pub(super) const PATTERNS: &[(Clue, &[&str])] = &[
     (Plainly(ExtensionArchMissing), &[
         r"error : \w+ only supports (ampere|hopper|turing) gpus",
         r"but your gpu has capability \(\d+, \d+\) \(too (new|old)\)",
-        r"error : fullyfusedmlp is not supported for the selected architecture",
     ]),
     (Plainly(DependencyVersionMismatch), &[r"importerror : requires flash-attention version [<>=]"]),
     (Plainly(TorchCpuOnly), &[
         r"torch not compiled with cuda enabled",
         r"not linked with support for cuda",
+        r"cannot initialize cuda without aten_cuda library",
         r"'torch\._c' has no attribute '_cuda_",
         r"error : pytorch cuda is unavailable",
         r"could not run 'aten::empty[\w.]*' with arguments from the 'cuda'",
     ]),
     (Plainly(CudaVersionMismatch), &[
-        r"detected cuda version \(([\d.]+|%s)\) mismatches",
+        r"cuda version \(([\d.]+|%s)\) mismatches",
+        r"was built with cuda [\d.]+ , but pytorch was built with cuda",
         r"compiled with different cuda (major)? versions",
         r"does not match the version (used to compile pytorch | torch was compiled with)",
     ]),
-    (Plainly(CudaLibraryMissing), &[r"unable to load any of \{ libcu\w+", r"cuda setup failed despite gpu being available"]),
+    (Plainly(CudaLibraryMissing), &[
+        r"unable to load any of \{ (lib)?cu\w+",
+        r"cuda setup failed despite gpu being available",
+        r"failed to open (lib)?nvrtc-builtins",
+        r"could not (load library|locate) cu(dnn|blas)\w+\.dll",
+    ]),
     (Plainly(ConflictingPackages), &[
         r"generic_type : (type '\w+' is already registered|cannot initialize type '\w+')",
         r"only a single torch_library can be used to register",
@@ -234,6 +254,7 @@ pub(super) const PATTERNS: &[(Clue, &[&str])] = &[
         r"compiled using numpy 1\.x",
         r"_array_api not found",
         r"numpy is not available",
+        r"expected np\.ndarray \(got numpy\.ndarray\)",
         r"numpy\.(dtype|ndarray|ufunc) (size changed|has the wrong size)",
         r"numpy\._?core\.multiarray failed to import",
         r"module (was)? compiled against (numpy)? (abi|api|c-api) version",
@@ -241,7 +262,9 @@ pub(super) const PATTERNS: &[(Clue, &[&str])] = &[
     (Plainly(TorchArchMissing), &[
         r"sm_\d+ is not compatible with the current pytorch",
         r"pytorch no longer supports this gpu",
+        r"which requires cuda_version >= \d+",
         r"cuda capability supported by this (version of pytorch|library)",
+        r"the current pytorch install supports cuda capabilities",
         r"\(cc\) [\d.]+ the following list shows the ccs this version of pytorch",
     ]),
     (Plainly(PtxNewerThanDriver), &[
@@ -257,6 +280,8 @@ pub(super) const PATTERNS: &[(Clue, &[&str])] = &[
         r"error _? insufficient _? driver",
         r"unsatisfied condition : cuda>=\d+\.\d",
         r"device kernel image is invalid",
+        r"api call is not supported in the installed cuda driver",
+        r"optix_error_unsupported_abi_version",
     ]),
     (Plainly(DriverNotVisible), &[
         r"found no nvidia driver",
@@ -269,6 +294,8 @@ pub(super) const PATTERNS: &[(Clue, &[&str])] = &[
         r"could not select device driver",
         r"cuda driver library cannot be found",
         r"cuda unknown error - this may be due",
+        r"libcuda\.so cannot found",
+        r"ptx jit compiler library not found",
     ]),
     (Plainly(DriverLibraryMismatch), &[
         r"driver/library version mismatch",
@@ -302,6 +329,7 @@ pub(super) const PATTERNS: &[(Clue, &[&str])] = &[
     (Plainly(ToolkitArchUnsupported), &[
         r"unsupported gpu architecture '? (compute|sm)_\d+",
         r"value 'sm_\d+[af]?' is not defined for option",
+        r"unsupported \.target 'sm_\d+",
         r"invalid value for --gpu-architecture",
         r"-arch=compute_\d+ is an unsupported option",
     ]),

@@ -5,6 +5,7 @@ use super::clues::Hit;
 use super::patterns::Clue;
 use super::{Rank, Reading, packages};
 use crate::finding::Cause::{self, *};
+use crate::known::module_names;
 use crate::known::symbols::names_compiled_module;
 
 fn among(causes: &[Cause], hit: &Hit) -> Reading {
@@ -16,8 +17,10 @@ fn of_dll(hit: &Hit) -> Option<Reading> {
     let is_torchs = hit.just_after(250).contains("/torch/lib/");
     let is_first_use = hit.text.contains("_plugin:") || hit.just_before(600).contains("_import_module_from_library");
     // A package imports torch before its own module.
-    let is_of_package =
-        packages::concerned(hit).is_some() || hit.text.contains("importing_ext:") || hit.text.contains(".pyd");
+    let is_of_package = packages::concerned(hit).is_some()
+        || hit.text.contains("importing_ext:")
+        || hit.text.contains(".pyd")
+        || hit.just_before(120).contains("from.");
     Some(match () {
         _ if is_torchs => among(&[SystemLibraryMissing], hit)
             .summary("A DLL that torch itself needs is not installed")
@@ -27,7 +30,7 @@ fn of_dll(hit: &Hit) -> Option<Reading> {
             .evidence(["It needs a DLL of another torch, or of another CUDA than torch's"]),
         // ctypes says so of any library.
         _ if !hit.text.starts_with("dllload") => return None,
-        _ if hit.text.contains("importing_c:") || hit.text.contains("_cuda:") => {
+        _ if hit.text.contains("importing_c:") || ["_cuda:", "_kernel:"].iter().any(|end| hit.text.contains(end)) => {
             among(&[TorchNotImportedFirst, CudaLibraryMissing, CudaVersionMismatch], hit)
         }
         _ => among(&[CudaLibraryMissing, TorchNotImportedFirst, CudaVersionMismatch], hit).fix([
@@ -57,7 +60,8 @@ pub(super) fn readings(known: &Circumstances) -> Vec<Reading> {
         let reason = hit.after.get(hit.word.len()..).and_then(|rest| rest.strip_prefix(':')).unwrap_or_default();
         reason.starts_with(|c: char| c.is_ascii_alphabetic()) || reason.starts_with("页面文件")
     };
-    let others = all(Clue::Dll).filter(|hit| !has_reason && names_compiled_module(&hit.word) && !has_another(hit));
+    let is_compiled = |name| names_compiled_module(name) || module_names::is_compiled(name);
+    let others = all(Clue::Dll).filter(|hit| !has_reason && is_compiled(&hit.word) && !has_another(hit));
     let procedures = all(Clue::DllProcedure).chain(others);
     let procedures = procedures.map(|hit| among(&[TorchVersionMismatch, CudaVersionMismatch], hit));
     procedures.chain(all(Clue::DllModule).filter_map(of_dll)).chain(all(Clue::NoDylib).filter_map(of_dylib)).collect()

@@ -84,7 +84,7 @@ const EXTENSIONS: &[Extension] = &[
         "# It has wheels for each torch and CUDA. Give pip the page for yours, as in -f https://data.pyg.org/whl/torch-2.4.0+cu121.html",
     ),
     ready("kaolin", "# It has wheels for each torch and CUDA, which kaolin.readthedocs.io lists"),
-    ready("gsplat", "# It has wheels for some releases of torch and CUDA, at docs.gsplat.studio/whl"),
+    ready("gsplat gsplat_cuda", "# It has wheels for some releases of torch and CUDA, at docs.gsplat.studio/whl"),
     ready("flash_attn flash_attn_2_cuda", "# flash-attn has wheels for each torch, CUDA and string ABI, among its releases on GitHub"),
     ready(
         "mamba_ssm selective_scan_cuda causal_conv1d causal_conv1d_cuda",
@@ -155,20 +155,6 @@ pub(crate) fn in_step(name: &str, torch: Release) -> Option<Release> {
 /// The package, or egg, in site-packages that holds a file.
 pub(crate) fn installed_package(path: &str) -> Option<&str> {
     path.rsplit_once("-packages/")?.1.split(['/', '-']).next()
-}
-
-/// Whether a module is named as checkouts name their own Cython or C++ modules.
-pub(crate) fn is_built_in_place(module: &str) -> bool {
-    let folders = ["csrc", "libkdtree", "libmcubes", "libmesh", "libmise", "libsimplify", "libvoxelize"];
-    let is_of_sources = |part: &str| folders.contains(&part) || part.starts_with("cpp_") && part != "cpp_extension";
-    let (parents, _) = module.rsplit_once('.').unwrap_or_default();
-    // Libraries such as numba have a `cuda` of plain Python.
-    let is_in_cuda = parents.ends_with(".cuda") && Extension::of_module(module).is_some_and(|it| !it.has_wheels);
-    is_in_cuda
-        || matches!(module, "DCN" | "pycocotools._mask")
-        || module.rsplit('.').next().is_some_and(|last| matches!(last, "cython_nms" | "cython_bbox"))
-        || parents.split('.').any(is_of_sources)
-        || ["_backends", "_cython", "pu_nms"].iter().any(|end| module.ends_with(end))
 }
 
 /// The extension that code usually imports under a name.

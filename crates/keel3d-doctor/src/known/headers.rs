@@ -15,6 +15,8 @@ pub(crate) enum Provider {
     System(&'static str, &'static str),
     /// Any system but Windows.
     Unix,
+    /// A compiler for x86.
+    X86,
     /// A package on PyPI.
     Python(&'static str),
     /// A package of ROS.
@@ -121,6 +123,7 @@ const HEADERS: &[(&str, Provider)] = &[
     ("openssl/", System("libssl-dev", "openssl")),
     ("curl/", System("libcurl4-openssl-dev", "libcurl")),
     ("ffi.h", System("libffi-dev", "libffi")),
+    ("immintrin xmmintrin emmintrin smmintrin pmmintrin nmmintrin x86intrin cpuid.h", X86),
     ("numpy/", Python("numpy")),
     ("pybind11/", Python("pybind11")),
 ];

@@ -6,6 +6,7 @@ pub(crate) mod drop_ins;
 pub(crate) mod extensions;
 pub(crate) mod headers;
 pub(crate) mod libraries;
+pub(crate) mod module_names;
 pub(crate) mod names;
 pub(crate) mod owners;
 pub(crate) mod remedies;

@@ -26,7 +26,7 @@ const LIBRARIES: [(&str, &str, &str); 27] = [
     ("libxkbcommon.", "libxkbcommon0", "libxkbcommon"),
     ("libopenblas.", "libopenblas0", "libopenblas"),
     ("libc++.", "libc++1", "libcxx"),
-    ("libmpi.", "libopenmpi-dev", "openmpi"),
+    ("libmpi", "libopenmpi-dev", "openmpi"),
     ("libav", "ffmpeg", "ffmpeg"),
     ("libturbojpeg.", "libturbojpeg0-dev", "libjpeg-turbo"),
 ];

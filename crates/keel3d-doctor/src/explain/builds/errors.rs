@@ -117,7 +117,9 @@ fn is_own_exception(hit: &Hit) -> bool {
     // Packages try for a ready module, or a ready wheel, before they compile.
     let is_caught = ["nomodulenamed", "cannotimportname", "httperror"].iter().any(|start| hit.after.starts_with(start))
         && hit.just_after(250).contains("duringhandlingofthe");
-    starts_line && !is_wrapper && !is_caught
+    // A script that goes on after a failed build misses its module.
+    let is_of_product = hit.just_after(250).contains(".so:cannotopenshared") && hit.after.contains("torch_extensions/");
+    starts_line && !is_wrapper && !is_caught && !is_of_product
 }
 
 /// Whether the traceback ends in torch's build helper or in setuptools, before any module was loaded.

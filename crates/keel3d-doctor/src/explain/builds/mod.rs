@@ -40,13 +40,17 @@ impl Clues {
     }
 }
 
-/// The first of `causes`, with the line that shows it.
-fn reading(causes: &[Cause], hit: &Hit) -> Reading {
-    let mut reading = Reading::among(Rank::Build, causes, hit).quoting_line(hit);
-    if causes[0] == JitBuildTriggered {
+/// Only spconv builds itself unasked, whichever of its helpers the log shows.
+fn with_drop_in(mut reading: Reading) -> Reading {
+    if reading.finding.cause == JitBuildTriggered {
         reading.drop_in = DropIn::of_module("spconv");
     }
     reading
+}
+
+/// The first of `causes`, with the line that shows it.
+fn reading(causes: &[Cause], hit: &Hit) -> Reading {
+    with_drop_in(Reading::among(Rank::Build, causes, hit).quoting_line(hit))
 }
 
 /// The same for what is only likely, which any error that is known goes before.
@@ -131,6 +135,8 @@ pub(super) fn add_readings(known: &Circumstances, readings: &mut Vec<Reading>) {
         let is_about_it = |reading: &Reading| match reading.rank {
             Rank::Build => is_near(reading),
             Rank::Survived => false,
+            // The build's own module is missing because it failed.
+            Rank::Symptom if reading.finding.cause == ExtensionNotBuilt && reading.at > failure.at => false,
             _ => {
                 reading.at.abs_diff(failure.at) < ONE_MESSAGE
                     || stops_builds.contains(&reading.finding.cause) && is_near(reading)

@@ -34,7 +34,7 @@ fn in_torch(known: &Circumstances, hit: &Hit) -> Reading {
     let is_about_toolkit = ["cusparse", "cublas", "cusolver", "cudnn"].iter().any(|name| message.contains(name));
     of_tools(hit, is_about_toolkit || known.clashing_cudas().is_some())
         .summary(summary)
-        .fix(["# Or keep those, and upgrade or downgrade torch to a release of their time"])
+        .fix(["# Or keep those, and upgrade or downgrade torch: take the older or newer torch of their time"])
 }
 
 fn of_tools(hit: &Hit, is_toolkit_likelier: bool) -> Reading {
@@ -119,7 +119,9 @@ pub(super) fn of_error(known: &Circumstances, first: Error) -> Option<Reading> {
     }
     if at_error(Sign::InSystem).is_some() {
         let summary = "The first error is in the system's own headers, which are most likely too new for the toolkit";
-        return Some(of_tools(error, false).summary(summary));
+        return Some(
+            of_tools(error, false).summary(summary).fix(["# Or take a newer toolkit, and a torch of its CUDA"]),
+        );
     }
     if let Some(hit) = at_error(Sign::InToolkit) {
         let summary = "The first error is in the toolkit's own headers, so they do not suit this nvcc or compiler";

@@ -42,7 +42,7 @@ fn if_own(hit: &Hit, edit: String) -> String {
     if is_in_installed_header(hit) { upgrade() } else { edit }
 }
 
-fn file_in_words(hit: &Hit) -> &str {
+pub(super) fn file_in_words(hit: &Hit) -> &str {
     blamed_file(hit).unwrap_or("the file that the error names")
 }
 
@@ -74,7 +74,8 @@ fn of_provider(known: &Circumstances, hit: &Hit, missing: &str, provider: Option
     match provider {
         Some(Provider::NewerToolkit(first)) => reading(&[CudaVersionMismatch, ToolkitIncomplete], hit)
             .summary(format!("The build needs {missing}, which came with CUDA {first}"))
-            .fix(remedies::toolkit(Some(format!("torch's CUDA, which must be {first} or later")))),
+            .fix([format!("# It takes a newer toolkit, CUDA {first} or later, and a torch of that CUDA")])
+            .fix(remedies::toolkit(None)),
         Some(Provider::Toolkit(package)) => reading(&[ToolkitIncomplete, ToolkitMissing], hit)
             .summary(format!("The toolkit that the build uses lacks {missing}"))
             .fix(remedies::complete_toolkit(package)),
@@ -94,12 +95,15 @@ fn of_provider(known: &Circumstances, hit: &Hit, missing: &str, provider: Option
         Some(Provider::Python(package)) => dependency().fix([
             known.installer.install("", &[package]),
             format!("# If it is installed, add {package}.get_include() to include_dirs in setup.py"),
-        ]),
+        ]).fix((package == "pybind11").then_some(SUBMODULES)),
         Some(Provider::Torch) => dependency().fix([
-            "# Build it with torch 1.0 or later and its CppExtension or CUDAExtension, which pass torch's folders",
+            "# Build it with torch's CppExtension or CUDAExtension, which pass its folders. Before 1.0, take a newer torch",
         ]),
         Some(Provider::Unix) => dependency().fix([format!(
             "# Windows has no {missing}. Put the include, and what uses it, under #ifndef _WIN32, or build it in WSL"
+        )]),
+        Some(Provider::X86) => dependency().fix([format!(
+            "# Only x86 has {missing}. On Arm, as on a Jetson, turn that code off, or port it with sse2neon or SIMDe"
         )]),
         Some(Provider::Ros) => dependency()
             .fix(["# In the workspace, run rosdep install --from-paths src --ignore-src, and source ROS's setup.bash"]),
@@ -203,7 +207,7 @@ fn of_cmake_package(known: &Circumstances, hit: &Hit) -> Option<Reading> {
     let variable = hit.after.trim_start_matches("cuda_").split(|c: char| !c.is_ascii_alphanumeric()).next()?;
     let variable = variable.split("linkedby").next()?;
     let name = between("providedby'", &["'"]).or(between("couldnotfind", &["(", ":"])).or(between("uses", &["but"]));
-    let name = name.or(hit.text.ends_with("pybind11").then_some("pybind11"));
+    let name = name.or(["pybind11", "boost"].into_iter().find(|name| hit.text.contains(name)));
     let is_other_version = hit.text.ends_with("unsuitable");
     Some(match name.unwrap_or(variable) {
         "cuda" | "cudatoolkit" if is_other_version => reading(&[CudaVersionMismatch], hit)
@@ -282,6 +286,8 @@ fn of_name(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
     let is_in_torch = is_in(Sign::InTorch);
     let is_in_thrust = ["thrust/", "/cub/"].iter().any(|folder| blamed_place(hit).contains(folder));
     Some(match names::look_up(scope, name) {
+        // torch declares these with C++20's concepts.
+        _ if scope == "at::symint" => of_standard(hit, 20),
         _ if is_in_thrust => reading(&[CudaVersionMismatch], hit)
             .summary(format!("Thrust's or CUB's own headers miss {whole}, so the build mixes two releases of them"))
             .fix([ONE_CUB]),
@@ -312,11 +318,11 @@ fn of_name(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
         Some(Name::HeaderInMsvc(edit)) => for_msvc(SourceMissingInclude, edit),
         Some(Name::CameToTorch(first)) => reading(&[TorchApiRemoved], hit)
             .summary(format!("The source uses {whole}, which came with torch {first}"))
-            .fix([format!("# Build it with torch {first} or later")]),
+            .fix([format!("# Build it with a newer torch, {first} or later")]),
         Some(Name::CameToToolkit(first)) => of_provider(known, hit, &whole, Some(Provider::NewerToolkit(first))),
         None if scope.is_empty() && names::is_of_toolkit(name) => reading(&[CudaVersionMismatch], hit)
             .summary(format!("The source uses {name}, which this toolkit lacks"))
-            .fix(["# Most such names came with a later toolkit. Take the CUDA that the project's README names, for torch too"])
+            .fix(["# Most such names came with a newer toolkit. Take the CUDA that the project's README names, for torch too"])
             .fix(remedies::toolkit(None)),
         None if names::is_of_torch(scope) || scope.is_empty() && names::is_macro_of_torch(name) => {
             reading(&[TorchApiRemoved], hit).summary(format!("The source uses {whole}, which this torch does not have"))
@@ -349,7 +355,8 @@ fn of_sign(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
         Sign::HiddenKernel => {
             let is_cuda_13 = known.cudas.last().map(|cuda| cuda.0 >= 13);
             // nvcc gives this ending to the host code that launches kernels.
-            let is_of_launch = hit.text.contains("hidden") || hit.before.contains(".cudafe1.");
+            let is_of_launch =
+                hit.text.contains("hidden") || hit.before.contains(".cudafe1.") || hit.text.contains("pulsar::");
             is_cuda_13.unwrap_or(is_of_launch).then(|| reading(&[Cuda13TemplateLinkage], hit))?
         }
         _ => return None,

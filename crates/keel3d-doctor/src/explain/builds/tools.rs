@@ -83,6 +83,8 @@ fn of_compiler(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> 
             "# Or take a newer toolkit: glibc 2.41 needs CUDA 13",
         ]),
         Sign::OldCompiler if hit.text.starts_with("yourcompiler") && !known.clues.shows(Sign::Failure) => return None,
+        // MSVC has C++14 without a flag.
+        Sign::OldCompiler if hit.text.contains("configuredhost") && hit.after.contains("errorc") => return None,
         Sign::OldCompiler => {
             let asked = number_after(hit.just_after(30), "weneedgcc").unwrap_or(0);
             let gcc = known.newest_gcc().unwrap_or(9).min(9).max(asked);
@@ -92,7 +94,8 @@ fn of_compiler(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> 
         }
         Sign::OldNvcc if hit.text.contains("unknownoption") => reading(&[CudaVersionMismatch], hit)
             .summary("This nvcc is too old for an option that the build passes")
-            .fix(remedies::toolkit(None)),
+            .fix(remedies::toolkit(None))
+            .fix(["# If it is torch's own CUDA already, take a newer toolkit and torch, or delete the flag that the error names"]),
         Sign::OldNvcc => {
             let first = if hit.text.contains("c++2") { Release(12, 0) } else { Release(11, 0) };
             reading(&[CudaVersionMismatch], hit)
@@ -232,7 +235,8 @@ fn of_sign(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
         Sign::NoCompiler => lacks("a C++ compiler")
             .fix(remedies::COMPILER)
             .fix(remedies::XCODE)
-            .fix(["# If CC or CXX is set, it must name one program that exists, with no flags"]),
+            .fix(["# If CC or CXX is set, it must name one program that exists, with no flags. If the error names clang or conda's",
+                "# compiler, which this Python was built with: export CC=gcc CXX=g++"]),
         Sign::NoWorkingNvcc => of_cmakes_nvcc(hit),
         Sign::NoMsvc => lacks("MSVC's cl.exe").fix(remedies::MSVC),
         Sign::OldSetuptoolsWanted => of_setuptools(known, hit),
@@ -263,7 +267,8 @@ fn of_import(known: &Circumstances, hit: &Hit) -> Option<Reading> {
 }
 
 fn of_module(known: &Circumstances, hit: &Hit, module: &str, is_of_setup: bool) -> Option<Reading> {
-    let listed = BUILD_MODULES.iter().find(|row| row.0 == module);
+    // Python 2 names the whole path where it misses the top.
+    let listed = BUILD_MODULES.iter().find(|row| row.0 == module || row.0 == "Cython" && module.starts_with("Cython."));
     let module = if module.starts_with("torch.utils") { "torch" } else { module };
     let install = known.installer.install("", &[listed.map_or(module, |row| row.1), "setuptools", "wheel"]);
     Some(match module {

@@ -1,7 +1,7 @@
 //! What can be said of a failed build whose error no wording fits.
 
 use super::errors::{self, Error, Tool};
-use super::{guess, kinds, owners, package, places, tools};
+use super::{guess, kinds, owners, package, places, sources, tools};
 use crate::explain::circumstances::Circumstances;
 use crate::explain::clues::Hit;
 use crate::explain::{Rank, Reading, advice};
@@ -20,15 +20,17 @@ fn failed(known: &Circumstances, hit: &Hit, how: &str) -> Reading {
 }
 
 /// The edit that most often mends a compiler's error of this sort.
-fn edit_for(error: Error) -> &'static str {
+fn edit_for(error: Error) -> String {
     let message = error.message();
+    let name = error.names().into_iter().next().unwrap_or("that name".into());
+    let file = sources::file_in_words(error.hit);
     let says = |words: &[&str]| words.iter().any(|words| message.contains(words));
     match () {
         _ if is_installed(&error.place()) => {
-            "# That header is an installed library's. Take another release of that library"
+            "# That header is an installed library's. Take another release of that library".into()
         }
         _ if says(&["#error"]) => {
-            "# The source stops the build on purpose. Meet the condition of the #if above that line, or remove the -D that trips it"
+            "# The source stops the build on purpose. Meet the condition of the #if above that line, or remove the -D that trips it".into()
         }
         _ if says(&[
             "isundefined",
@@ -40,7 +42,7 @@ fn edit_for(error: Error) -> &'static str {
             "c3861:",
         ]) =>
         {
-            "# Declare or define that name before its use, or #include its header. An #if or a build option may leave it out"
+            format!("# Declare or define {name} before its use, or #include its header. An #if or a build option may leave it out")
         }
         _ if says(&[
             "conver",
@@ -53,9 +55,9 @@ fn edit_for(error: Error) -> &'static str {
             "c2664:",
         ]) =>
         {
-            "# Edit the call to match the declaration, most often with a cast or an explicit type"
+            format!("# In {file}, edit the call to match the declaration, most often with a cast or an explicit type")
         }
-        _ => "# Edit the source at the line that the error names",
+        _ => format!("# Edit that line of {file}"),
     }
 }
 
@@ -101,7 +103,11 @@ pub(super) fn of_failure(known: &Circumstances, hit: &Hit) -> Reading {
     places::of_bug_report(known.clues).or_else(|| tools::of_other_compiler(known.clues)).unwrap_or_else(|| {
         failed(known, hit, "and the log does not hold the error itself")
             .quoting_line(hit)
-            .fix(["# Most such builds have a toolkit (CUDA_HOME) of another CUDA than torch's, or a GCC or MSVC that it refuses"])
+            .fix(["# Most such builds have a toolkit (CUDA_HOME) of another CUDA than torch's, or a GCC or MSVC that it refuses,",
+                "# or no g++ at all (build-essential), or too little memory for their jobs"])
+            .fix((package(known.clues, hit.at).as_deref() == Some("nvdiffrast_plugin_gl")).then_some(
+                "# This one needs EGL's headers too (libegl1-mesa-dev). dr.RasterizeCudaContext() does without it",
+            ))
             .fix(AS_IT_WAS_WRITTEN)
             .fix(advice::fix(BuildFailed, &known.installer, None))
     })

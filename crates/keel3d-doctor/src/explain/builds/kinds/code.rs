@@ -6,7 +6,7 @@ use crate::finding::Cause::*;
 #[rustfmt::skip]
 pub(super) const KINDS: &[Verdict] = &[
     Verdict {
-        wordings: &[r"^\.\w+ (:1:1|\(1(,1)?\)) : error (: expected unqualified-id before '\.'|: expected a declaration|c2059 : [^']* '\.')"],
+        wordings: &[r"^\.\w+ (:1:1|\(1(,1)?\)) : error (: expected unqualified-id before '\.'|: expected a declaration|: this declaration has no storage class|c2059 : [^']* '\.')"],
         cause: BuildFailed,
         summary: "The file is most likely a symbolic link that git wrote as text, as it does on Windows",
         fix: &["# Clone it again with git -c core.symlinks=true, or copy the file that it names over it"],
@@ -111,6 +111,12 @@ pub(super) const KINDS: &[Verdict] = &[
         fix: &["# Add the #include that the compiler's note names. sleep, access and the like are in <unistd.h>, and omp_ in <omp.h>"],
     },
     Verdict {
+        wordings: &[r"expected constructor, destructor, or type conversion before '\(' token [\d|]* pybind11_module\("],
+        cause: SourceMissingInclude,
+        summary: "The source defines a module without including pybind11",
+        fix: &["# Add #include <torch/extension.h> at the top of that file"],
+    },
+    Verdict {
         wordings: &[r"'(cout|cerr|endl|vector|string|map|[io]fstream|stringstream|numeric_limits|isinf|isfinite)' (was not declared|does not name|is undefined|: undeclared)"],
         cause: SourceMissingInclude,
         summary: "The source uses a name of the standard library without its header or its namespace",
@@ -184,7 +190,7 @@ pub(super) const KINDS: &[Verdict] = &[
         fix: &["# Mend the line, most often with a cast or a const. Or add -fpermissive to the compiler's flags, or take an older GCC"],
     },
     Verdict {
-        wordings: &[r"^\.(c|cc|cpp|cxx|h|hpp) (:\d|\(\d+(,\d+)?\) : error c) .* (<<<|'(atomicadd|__syncthreads|__shared__|__device__|__host__|blockdim)')"],
+        wordings: &[r"^\.(c|cc|cpp|cxx|h|hpp) (:\d|\(\d+(,\d+)?\) : error c) .* (<<<|'(atomicadd|__syncthreads|__shared__|__device__|__host__|blockdim)')", r"expected primary-expression before '<' token .* <<<"],
         cause: BuildFailed,
         summary: "The host's compiler was given CUDA code, which only nvcc can compile",
         fix: &["# Keep kernels and their launches in files whose names end in .cu, or compile that file with nvcc -x cu"],

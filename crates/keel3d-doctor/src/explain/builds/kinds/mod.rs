@@ -11,14 +11,14 @@ use std::sync::LazyLock;
 use regex::bytes::{RegexSet, RegexSetBuilder};
 
 use super::errors::{Error, Tool};
-use super::verdicts::Verdict;
+use crate::explain::verdict::Verdict;
 use crate::explain::{Rank, Reading};
 
 struct Table(&'static [Verdict], RegexSet);
 
 impl Table {
     fn new(rows: &'static [Verdict]) -> Self {
-        let patterns = rows.iter().map(|row| row.wordings.join("|").replace(' ', ""));
+        let patterns = rows.iter().map(Verdict::pattern);
         Self(rows, RegexSetBuilder::new(patterns).unicode(false).build().expect("the patterns are constants"))
     }
 }
@@ -36,5 +36,5 @@ pub(super) fn of_error(error: Error) -> Option<Reading> {
         Tool::Other => &*TOOLS,
     };
     let row = &rows[patterns.matches(error.message().as_bytes()).into_iter().next()?];
-    Some(Reading { rank: Rank::Unexplained, ..row.reading(error.hit) })
+    Some(row.reading(Rank::Unexplained, error.hit))
 }

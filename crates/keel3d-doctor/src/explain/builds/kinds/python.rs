@@ -98,7 +98,7 @@ pub(super) const KINDS: &[Verdict] = &[
     Verdict {
         wordings: &[
             r"is installed but .{0,80} is required",
-            r"(versionconflict|distributionnotfound|requires? [\w.-]+ [<>=]=)",
+            r"(versionconflict|distributionnotfound|requires? [\w.-]+ [<>=]=|[\w-] [<>=]= [\d.]+ is required)",
             r"(module '|from ')(numpy|cython|packaging|wheel|importlib_metadata|typing_extensions|pybind11|jaraco|backports|more_itertools)",
             r"assert .{0,80} version .* assertionerror",
         ],

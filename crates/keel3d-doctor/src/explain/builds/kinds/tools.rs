@@ -150,6 +150,7 @@ pub(super) const KINDS: &[Verdict] = &[
         fix: &[
             "# Build it where no path has a space, a $ or a letter outside ASCII, and upgrade ninja and torch",
             "# Or do without ninja, with BuildExtension.with_options(use_ninja=False) in setup.py",
+            "# A script that writes build.ninja itself must escape a drive's colon, as $:",
         ],
     },
     Verdict {

@@ -23,7 +23,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Delete that definition. Or keep it for what lacks it: atomicAdd of double under `#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 600`"],
     },
     Verdict {
-        wordings: &[r"function 'atomicadd' matches the argument list argument types are : \((double|(__)?half2?|__nv_bfloat162?|float[24]) \*"],
+        wordings: &[r"function 'atomicadd' matches the argument list -* (argument types are :)? \((double|(__)?half2?|__nv_bfloat162?|float[24]) \*"],
         cause: ToolkitArchUnsupported,
         summary: "The build compiles for a GPU that has no atomicAdd of that type",
         fix: &["# In TORCH_CUDA_ARCH_LIST and setup.py, list only GPUs that have it: from 6.0 for double and half2, 7.0 for half,", "# 8.0 for bfloat16, and 9.0 for float2 and float4. On an older GPU, add the scalar parts one by one, as float"],
@@ -66,7 +66,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
             r"error : name followed by '::' must be a class or namespace name [^:]{0,40} wmma::",
             r"error : identifier '(__h(add|sub|mul|div|fma|neg|max|min)2?|atomic\w+_(block|system)|__dp4a|__ldg|__nanosleep|__match_any_sync)' is undefined",
             r"namespace 'cooperative_groups' has no member '(labeled|binary)_partition'",
-            r"uses too much shared data",
+            r"uses too much shared data \(\w+ bytes (\+ \w+ bytes system)? , 0x4000 max",
         ],
         cause: ToolkitArchUnsupported,
         summary: "The build compiles for a GPU that is too old for this source",
@@ -79,7 +79,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         wordings: &[r"error : calling a __host__ function \('(std::|_+)?(pow|ceil|floor|round|sqrt|exp|log|abs|fabs|isnan|isinf|min|max|fm)"],
         cause: BuildFailed,
         summary: "A kernel calls a function of the host's library, whose overload differs between compilers",
-        fix: &["# Give all its arguments one type, or call CUDA's own: powf for pow, ceilf for ceil, floorf for floor, and so on"],
+        fix: &["# Give all its arguments one type, or call CUDA's own: powf, ceilf, floorf, fabsf and so on"],
     },
     Verdict {
         wordings: &[r"error : identifier '\w+' is undefined in device code"],
@@ -125,10 +125,16 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Keep kernels in files whose names end in .cu, include those from no .cpp file, and list them in a CUDAExtension"],
     },
     Verdict {
-        wordings: &[r"function 'atomic(add|max|min)' matches the argument list argument types are : \((c10::|at::)?(half|bfloat16|long|int64_t) \*"],
+        wordings: &[r"function 'atomicadd' matches the argument list -* (argument types are :)? \((c10::|at::)?(half|bfloat16|long|int64_t) \*"],
+        cause: SourceMissingInclude,
+        summary: "The source calls atomicAdd on a type that only torch's header has it for",
+        fix: &["# Add #include <ATen/cuda/Atomic.cuh>, or before torch 1.11 <THC/THCAtomics.cuh>. Both have gpuAtomicAdd too"],
+    },
+    Verdict {
+        wordings: &[r"function 'atomic(max|min)\w*' matches the argument list -* (argument types are :)? \((c10::|at::)?(float|double|half|bfloat16|long|int64_t) \*"],
         cause: BuildFailed,
-        summary: "The source calls an atomic function on a type that CUDA has none for",
-        fix: &["# Call gpuAtomicAdd, from <ATen/cuda/Atomic.cuh> or the older <THC/THCAtomics.cuh>, or dispatch on float and double only"],
+        summary: "CUDA has no atomic maximum or minimum of that type",
+        fix: &["# Call gpuAtomicMax or gpuAtomicMin, from <ATen/cuda/Atomic.cuh>. Or write it as a loop of atomicCAS"],
     },
     Verdict {
         wordings: &[r"more than one operator '[^']+' matches these operands : ([^:]|::)* [(,&] (const)? (__|c10::)?half"],
@@ -211,7 +217,8 @@ pub(super) const VERDICTS: &[Verdict] = &[
         wordings: &[r"was not declared in this scope (; did you mean '\w+' \?)? (\d+ \|)? m\.def\("],
         cause: BuildFailed,
         summary: "The module binds a function that none of its headers declares",
-        fix: &["# Take all its files from one commit, as with git submodule update --init --recursive. Or delete that m.def"],
+        fix: &["# Take all its files from one commit, as with git submodule update --init --recursive. Or delete that m.def",
+            "# With load_inline, put the function's declaration in cpp_sources"],
     },
     Verdict {
         wordings: &[r"error : (feature|instruction|modifier) '[^']+' not supported on \.target 'sm_(9\d|1\d\d)"],
@@ -244,7 +251,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Cast that argument to PyArrayObject *. Or install 'numpy<2', and repeat the install with --no-build-isolation"],
     },
     Verdict {
-        wordings: &[r"error : identifier 'state' is undefined", r"error lnk2001 : [^:]{0,40} symbol state ([^\w]|build|$)"],
+        wordings: &[r"error : identifier 'state' is undefined", r"error lnk2001 : [^:]{0,40} symbol ('struct thcstate \*)? state ([^\w]|build|$)"],
         cause: TorchApiRemoved,
         summary: "The source most likely uses THC's global state, which torch no longer exports",
         fix: &[
@@ -293,5 +300,35 @@ pub(super) const VERDICTS: &[Verdict] = &[
         cause: BuildFailed,
         summary: "The source assigns to a part of a std::complex, which C++11 ended",
         fix: &["# Write z.real(x) for z.real() = x, and so for imag"],
+    },
+    Verdict {
+        wordings: &[r"uses too much shared data (\(\w+ bytes , 0xc000 max|$)"],
+        cause: BuildFailed,
+        summary: "A kernel declares more than the 48 kB of static shared memory that any GPU allows",
+        fix: &["# Lower the constant that sizes its arrays, such as NUM_CHANNELS or the block size. Or use dynamic shared memory"],
+    },
+    Verdict {
+        wordings: &[r"error : \w+ is not supported for this gpu architecture", r"'cooperative_groups' has no member '(this_cluster|cluster_group)'"],
+        cause: ToolkitArchUnsupported,
+        summary: "The source uses clusters of blocks or the like, which came with Hopper",
+        fix: &["# In TORCH_CUDA_ARCH_LIST and setup.py, list only GPUs from 9.0 on. On an older GPU, leave that kernel out"],
+    },
+    Verdict {
+        wordings: &[r"function 'at::tensor::index_put_' matches the argument list argument types are : \(at::tensor,"],
+        cause: TorchApiRemoved,
+        summary: "The source gives index_put_ one tensor where this torch takes a list",
+        fix: &["# Put that index in braces: x.index_put_({index}, values)"],
+    },
+    Verdict {
+        wordings: &[r"error : argument of type '(const)? c10::(half|bfloat16) \*' is incompatible with parameter"],
+        cause: BuildFailed,
+        summary: "The source passes a pointer to torch's 16-bit float where CUDA's is wanted",
+        fix: &["# The two have one layout, so cast it, as in reinterpret_cast<__half *>(x.data_ptr<at::Half>())"],
+    },
+    Verdict {
+        wordings: &[r"redefinition of 'pyobject \* pyinit_"],
+        cause: BuildFailed,
+        summary: "The module is defined twice",
+        fix: &["# Keep one PYBIND11_MODULE. load_inline writes one itself where it is given functions="],
     },
 ];

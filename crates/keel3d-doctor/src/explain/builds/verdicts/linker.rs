@@ -7,15 +7,16 @@ use crate::finding::Cause::*;
 pub(super) const VERDICTS: &[Verdict] = &[
     Verdict {
         wordings: &[
-            r"compiler_compat/ld : [^:]+ : (unable to initialize decompress status|unknown type \[0x13\])",
+            r"compiler_compat/ld : [^:]+ : unable to initialize decompress status",
+            r"unknown type \[0x13\] section",
             r"compiler_compat/ld : cannot find (/usr)?/lib64/lib(pthread|c|m)[._]",
-            r"compiler_compat/ld : cannot find -l(pthread|c|m) (:|/|collect2|error)",
-            r"compiler_compat/ld : [^:]+\.so[\d.]* : undefined reference to '(g?omp|dl|pthread)_?\w+@",
+            r"compiler_compat/ld : cannot find -l(pthread|c|m) (:|/|-|$|collect2|error)",
+            r"compiler_compat/ld : [^:]+\.so[\d.]* : undefined reference to '((g?omp|dl|pthread)_?\w+@|dl(vsym|open|sym|close|error)')",
             r"\.o : file not recognized : file format not recognized",
         ],
         cause: HostCompilerUnsupported,
         summary: "conda's own linker does not suit this system's compiler",
-        fix: &["# Rename compiler_compat/ld in the environment, so that the system's is used, or install gxx from conda-forge"],
+        fix: &["# Rename compiler_compat/ld in the environment, so that the system's is used, or install gxx and newer binutils from conda-forge"],
     },
     Verdict {
         wordings: &[r"when making a shared object ; recompile with -fpic"],
@@ -83,7 +84,8 @@ pub(super) const VERDICTS: &[Verdict] = &[
         summary: "Two objects define the same name",
         fix: &[
             "# Mark that definition inline or static if it is in a header, and list no source that another includes.",
-            "# For a variable in C, which GCC refuses from 10, add -fcommon to CFLAGS",
+            "# If it names one object twice, a .cpp and a .cu file have one name: rename one",
+            "# If it is PyInit_, keep one PYBIND11_MODULE. For a variable in C, which GCC refuses from 10, add -fcommon to CFLAGS",
         ],
     },
     Verdict {
@@ -131,5 +133,11 @@ pub(super) const VERDICTS: &[Verdict] = &[
             "# Set CUDA_HOME and CUDAToolkit_ROOT to nvcc's own toolkit, put its lib64 first on LIBRARY_PATH, and configure it afresh",
             "# The older one is often the distribution's nvidia-cuda-toolkit, in /usr/lib",
         ],
+    },
+    Verdict {
+        wordings: &[r"relocation truncated to fit"],
+        cause: BuildFailed,
+        summary: "The module has grown past the 2 GB that the linker can address",
+        fix: &["# List fewer GPUs in TORCH_CUDA_ARCH_LIST, and build it without -g and -G"],
     },
 ];

@@ -8,26 +8,10 @@ mod toolchain;
 mod windows;
 
 use super::patterns::Sign;
-use super::reading;
-use crate::explain::Reading;
+use super::with_drop_in;
 use crate::explain::circumstances::Circumstances;
-use crate::explain::clues::Hit;
-use crate::finding::Cause;
-
-pub(in crate::explain) struct Verdict {
-    /// Written as the other patterns are.
-    pub wordings: &'static [&'static str],
-    pub(super) cause: Cause,
-    pub(super) summary: &'static str,
-    /// If it is empty, the usual one of its cause.
-    pub(super) fix: &'static [&'static str],
-}
-
-impl Verdict {
-    pub(super) fn reading(&self, hit: &Hit) -> Reading {
-        reading(&[self.cause], hit).summary(self.summary).fix(self.fix.iter().copied())
-    }
-}
+use crate::explain::verdict::Verdict;
+use crate::explain::{Rank, Reading};
 
 pub(in crate::explain) fn all() -> impl Iterator<Item = (Sign, &'static Verdict)> {
     let kinds = [
@@ -42,5 +26,9 @@ pub(in crate::explain) fn all() -> impl Iterator<Item = (Sign, &'static Verdict)
 }
 
 pub(super) fn readings(known: &Circumstances) -> Vec<Reading> {
-    all().filter_map(|(sign, verdict)| Some(verdict.reading(known.clues.signs(sign).first()?))).collect()
+    all()
+        .filter_map(|(sign, verdict)| {
+            Some(with_drop_in(verdict.reading(Rank::Build, known.clues.signs(sign).first()?)))
+        })
+        .collect()
 }

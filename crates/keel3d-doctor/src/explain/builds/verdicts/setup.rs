@@ -10,6 +10,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
             r"(g\+\+|c\+\+|gcc|clang) : error : [^:]+\.o : (no such file|[^\x00-\x7f])",
             r"ld : cannot find [^:]*/[^:]+\.o : (no such file|[^\x00-\x7f])",
             r"error : no such file or directory : '[^']+\.o'",
+            r"/build/temp\.[\w./+-]+\.o : no such file",
             r"error lnk1181 : [^']+ ('[^']+\.o(bj)?'|\.obj)",
         ],
         cause: BuildFailed,
@@ -18,11 +19,14 @@ pub(super) const VERDICTS: &[Verdict] = &[
             "# If torch/utils/cpp_extension.py was edited to run ['ninja', '--version'], put ['ninja', '-v'] back.",
             "# That edit only hides the compiler's error. Then build it again, and explain the new log.",
             "# BuildExtension.with_options(use_ninja=False) in setup.py shows that error too, and builds where only ninja fails",
-            "# Otherwise a script went on after a compiler failed, and the cause is earlier in the log",
+            "# Otherwise a script, such as make.sh, went on after a compiler failed, and the cause is earlier in the log",
         ],
     },
     Verdict {
-        wordings: &[r"(fatal|catastrophic) error : ([^:]+ : (no space left on device|disk quota exceeded)|error writing to)"],
+        wordings: &[
+            r"(fatal|catastrophic) error : ([^:]+ : (no space left on device|disk quota exceeded)|error writing to)",
+            r"final (link|close) failed : (no space left|disk quota)",
+        ],
         cause: BuildFailed,
         summary: "The disk filled up during the build",
         fix: &["# Free some space, or set TMPDIR to a folder on a disk that has some: nvcc and pip write there"],
@@ -30,6 +34,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
     Verdict {
         wordings: &[
             r"neither 'setup\.py' nor 'pyproject\.toml' found",
+            r"neither 'pyproject\.toml' nor 'setup\.py' are present in the directory",
             r"is not installable \. file 'setup\.py' not found",
             r"it looks like a path \. (file '[^']+'|the path) does not exist",
             r"is not a valid editable requirement",
@@ -37,6 +42,12 @@ pub(super) const VERDICTS: &[Verdict] = &[
         cause: BuildDependencyMissing,
         summary: "The folder to install has no setup.py, as that of a submodule that was never fetched",
         fix: &["# Check the path, from the checkout's root. If the folder is empty or absent, in the checkout: git submodule update --init --recursive"],
+    },
+    Verdict {
+        wordings: &[r"ninja : error : '[^']*(pip-build-env-|/builds-v\d/)[^']*', needed by '"],
+        cause: StaleBuild,
+        summary: "The build was configured in an environment that the installer made for it, and has since removed",
+        fix: &["# Delete CMakeCache.txt in its build folder, and repeat the install with --no-build-isolation"],
     },
     Verdict {
         wordings: &[
@@ -80,10 +91,13 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Take the Python and torch that one of its builds names, or look in conda-forge. Or build it from source, with pip"],
     },
     Verdict {
-        wordings: &[r"no such option : --(install|global|build)-option"],
+        wordings: &[r"no such option :? --((install|global|build)-option|no-use-pep517)"],
         cause: BuildFailed,
         summary: "This pip no longer passes options to setup.py",
-        fix: &["# In a clone of the source, give them to `setup.py bdist_wheel`, and install the wheel that it leaves in dist"],
+        fix: &[
+            "# In a clone of the source, give them to `setup.py bdist_wheel`, and install the wheel that it leaves in dist",
+            "# Or take an older pip, 'pip<23.1'. For --no-use-pep517, pass --no-build-isolation",
+        ],
     },
     Verdict {
         wordings: &[r"no module named 'numpy\.distutils'"],
@@ -125,6 +139,12 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &[],
     },
     Verdict {
+        wordings: &[r"error : kaolin requires pytorch [<>]= [\d.,<>=]* ([^\d.,<>=b]|but found|$)"],
+        cause: DependencyVersionMismatch,
+        summary: "kaolin's setup.py refuses this release of torch",
+        fix: &["# Install a torch in the range that the error names, or take a newer kaolin. IGNORE_TORCH_VER=1 skips the check"],
+    },
+    Verdict {
         // Unless it goes on with "but couldn't find".
         wordings: &[r"(error|exception) : [\w-]{0,30} requires (py)?torch (version)? (>|<|=|[012]\.) [\d.,<>=]* ([^\d.,<>=b]|b[^u]|but[^c]|$)"],
         cause: DependencyVersionMismatch,
@@ -152,14 +172,14 @@ pub(super) const VERDICTS: &[Verdict] = &[
     Verdict {
         wordings: &[
             r"error : can't create or remove files in install directory",
-            r"error : could not (create|delete) '[^']+' : (permission denied|access is denied)",
+            r"error : could not (create|delete) '[^']+' : (permission denied|access is denied|read-only file system)",
             r"ld : cannot open output file [^:]+ : permission denied",
             r"sh : \d+ : cannot create [^:]+\.o[\w.]* : permission denied",
             r"ninja : error : (stat|mkdir|writefile|opening [a-z]+ log) [^:]{0,200} : permission denied",
         ],
         cause: BuildFailed,
         summary: "The build may not write where it installs",
-        fix: &["# Install into an environment of your own, without sudo. If an earlier build ran as root, take back its files with chown", "# For the system's Python, pass --user"],
+        fix: &["# Install into an environment of your own, without sudo. If an earlier build ran as root, take back its files with chown", "# For the system's Python, pass --user. For a build at first use, set TORCH_EXTENSIONS_DIR to a new folder"],
     },
     Verdict {
         wordings: &[r"error : could not create '[^']+\.(so|pyd)' : no such file"],
@@ -218,7 +238,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         ],
         cause: BuildToolMissing,
         summary: "The build runs a program that is not installed",
-        fix: &["# Install the program that the error names, such as which, git or make (in build-essential), from the system or conda-forge"],
+        fix: &["# Install the program that the error names, from the system or conda-forge. make is in build-essential"],
     },
     Verdict {
         wordings: &[r"ninja : error : loading 'build\.ninja'"],
@@ -276,7 +296,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &[],
     },
     Verdict {
-        wordings: &[r"cannot compile nvdiffrast cuda extension"],
+        wordings: &[r"cannot compile nvdiffrast cuda extension", r"pre-compile any deepspeed ops \. ds_build_ops=1"],
         cause: BuildIsolationHidesTorch,
         summary: "setup.py imports torch, which the build's environment lacks",
         fix: &[],
@@ -288,7 +308,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Install libaio-dev, or libaio from conda-forge. Or leave that op out, with DS_BUILD_AIO=0"],
     },
     Verdict {
-        wordings: &[r"\[errno 18\] invalid cross-device link : '[^']+\.whl'"],
+        wordings: &[r"\[errno 18\] invalid cross-device link : '[^']+\.whl'", r"\.whl error : \[errno 18\]"],
         cause: BuildFailed,
         summary: "setup.py has fetched a ready wheel, and cannot move it to another file system",
         fix: &["# Repeat the install with --no-cache-dir, or set TMPDIR to a folder on the disk of pip's cache"],
@@ -318,9 +338,12 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Install the program that starts the failed command, or point CC, CXX and AR at ones that exist"],
     },
     Verdict {
-        wordings: &[r"cmake error at [^(]+ \(message\) : [^:]{0,200} git submodule (update|init)"],
+        wordings: &[
+            r"cmake error at [^(]+ \(message\) : [^:]{0,200} git submodule (update|init)",
+            r"error : [\w.]{0,40} submodule not found \. did you forget to run",
+        ],
         cause: BuildDependencyMissing,
-        summary: "CMake stops because the checkout's submodules were never fetched",
+        summary: "The build stops because the checkout's submodules were never fetched",
         fix: &["# In a git clone and not a zip: git submodule update --init --recursive"],
     },
     Verdict {
@@ -388,7 +411,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         ],
         cause: BuildDependencyMissing,
         summary: "setuptools cannot fetch a package that setup.py requires",
-        fix: &["# Run pip install for the package that the error names first, and pass --no-build-isolation"],
+        fix: &["# Install the package that the error names first, with pip, and pass --no-build-isolation"],
     },
     Verdict {
         // pip also shows the code that prints this, where quotation marks part the last words.
@@ -416,12 +439,13 @@ pub(super) const VERDICTS: &[Verdict] = &[
         wordings: &[
             r"into submodule path '[^']+' failed",
             r"no url found for submodule path",
+            r"the unauthenticated git protocol on port 9418",
             r"fetched in submodule path '[^']+', but it did not contain",
         ],
         cause: BuildDependencyMissing,
         summary: "git could not fetch a submodule",
         fix: &[
-            "# In .gitmodules, write https:// for git@ or mend the address. Then: git submodule sync && git submodule update --init --recursive",
+            "# In .gitmodules, write https:// for git@ or git://, or mend the address. Then: git submodule sync && git submodule update --init --recursive",
             "# Or clone that repository by hand into the submodule's folder",
         ],
     },

@@ -15,7 +15,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Install all of cuda-nvcc, and set CUDA_HOME to the toolkit itself: a link to nvcc, or a copy, does not work"],
     },
     Verdict {
-        wordings: &[r"\#error :? the version of cub in your include path is not compatible"],
+        wordings: &[r"\#error :? the version of cub in your include path is not compatible", r"\#error :? cub requires a definition of cub_ns_qualifier"],
         cause: CudaVersionMismatch,
         summary: "The build finds a CUB that is not the toolkit's own",
         fix: &["# From CUDA 11 the toolkit has CUB, so unset CUB_HOME. Or pass nvcc -DTHRUST_IGNORE_CUB_VERSION_CHECK"],
@@ -27,7 +27,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Give nvcc, the runtime and CCCL one version, and take other toolkits off CPATH and CUDA_HOME"],
     },
     Verdict {
-        wordings: &[r"more than one instance of overloaded function 'std::__to_address'"],
+        wordings: &[r"more than one instance of overloaded function 'std::__to_address'", r"__to_address [^']{0,80} ' is ambiguous"],
         cause: HostCompilerUnsupported,
         summary: "This toolkit's to_address clashes with that of GCC's library",
         fix: &[
@@ -42,9 +42,13 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Take the toolkit 10.1.243 (update 2) or later"],
     },
     Verdict {
-        wordings: &[r"no (template|type) named '(unique_ptr|nullptr_t)' in namespace 'std'"],
+        wordings: &[
+            r"no (template|type) named '(unique_ptr|nullptr_t)' in namespace 'std'",
+            r"error : '\w+' is unavailable : introduced in macos",
+            r"include path for stdlibc\+\+ headers not found",
+        ],
         cause: CxxStandardTooOld,
-        summary: "Clang uses a standard library from before C++11, as it does for an old macOS",
+        summary: "Clang builds for an old macOS, whose standard library lacks what the code needs",
         fix: &["export MACOSX_DEPLOYMENT_TARGET=10.14 CFLAGS=\"${CFLAGS:-} -stdlib=libc++\""],
     },
     Verdict {
@@ -87,7 +91,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
     },
     Verdict {
         wordings: &[
-            r"nvcc error : '(cicc|ptxas|cudafe\+\+)' died (due to signal (11|6)|with status 0xc0000(409|0fd))",
+            r"nvcc error : '(cicc|ptxas|cudafe\+\+|fatbinary|nvlink)' died (due to signal (11|6)|with status 0xc0000(409|0fd))",
             r"nvcc error : '(cicc|ptxas)' died with status 0xc0000005",
             r"nvcc' failed with exit (code|status) (139|-11)",
             r"segmentation fault (\(core dumped\))? ninja : build stopped",
@@ -120,7 +124,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         wordings: &[r"nvcc fatal : redefinition of argument"],
         cause: BuildFailed,
         summary: "The build passes nvcc one option twice",
-        fix: &["# Delete the option that the error names from setup.py or CMakeLists.txt: torch or CMake adds its own"],
+        fix: &["# Delete the option that the error names from setup.py or CMakeLists.txt: torch or CMake adds its own", "# torch adds -std, and -ccbin (compiler-bindir) where CC is set"],
     },
     Verdict {
         wordings: &[r"a single input file is required for a non-link phase", r"nvcc fatal : don't know what to do with '"],
@@ -151,9 +155,15 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Install cuda-nvtx-dev, or on Windows Nsight NVTX from CUDA 11.8's installer. Or take a newer torch"],
     },
     Verdict {
+        wordings: &[r"error : cuda [\d.]+ or higher is required for compute capability"],
+        cause: ToolkitArchUnsupported,
+        summary: "The package needs a newer toolkit to compile for this GPU",
+        fix: &["# Point CUDA_HOME and PATH at a newer toolkit, the CUDA that the error names or later, of torch's CUDA major"],
+    },
+    Verdict {
         wordings: &[
             r"error : [\w-]+ (is only supported on|requires) cuda (>=|version)? [\d.]+",
-            r"error : cuda [\d.]+ or (higher|later|above) is required",
+            r"error : cuda [\d.]+ or (higher|later|above) is required ([^f]|f[^o]|for[^c]|$)",
         ],
         cause: CudaVersionMismatch,
         summary: "The package needs a newer toolkit than the nvcc that it finds",
@@ -190,7 +200,10 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Set TMPDIR to a folder of your own with free space, and build with MAX_JOBS=1 and without nvcc's --threads"],
     },
     Verdict {
-        wordings: &[r"error : '(__args_(arr|idx)|__cudalaunchprologue|__cudasetupargsimple)' was not declared"],
+        wordings: &[
+            r"error : '(__args_(arr|idx)|__cudalaunchprologue|__cudasetupargsimple)' was not declared",
+            r"error : macro '__cuda\w+' (passed|requires) \d arguments",
+        ],
         cause: CudaVersionMismatch,
         summary: "The launch code of one toolkit's nvcc meets the headers of another",
         fix: &["# Put one toolkit's bin first on PATH, set CUDA_HOME and CUDACXX to that toolkit, and configure it afresh"],
@@ -230,7 +243,10 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Name the GPU, as in -DCMAKE_CUDA_ARCHITECTURES=86, set CUDACXX to the toolkit's bin/nvcc, and configure it afresh"],
     },
     Verdict {
-        wordings: &[r"unsupported gpu architecture '(compute|sm)_\d+ (\.\d|\+ptx|;)"],
+        wordings: &[
+            r"unsupported gpu architecture '(compute|sm)_\d+ (\.\d|\+ptx|;)",
+            r"os\.environ\['tcnn_cuda_architectures'\] [^:]{0,160} valueerror : invalid literal",
+        ],
         cause: ToolkitArchUnsupported,
         summary: "The build takes GPUs as plain numbers, and got them in torch's spelling",
         fix: &["# Write 86 for 8.6+PTX in TCNN_CUDA_ARCHITECTURES, CMAKE_CUDA_ARCHITECTURES or the project's own setting"],
@@ -248,7 +264,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Give nvcc -std=c++20, where it is optional. Or take another toolkit of torch's CUDA major"],
     },
     Verdict {
-        wordings: &[r"boxing/impl/boxing\.h [:\d]+ error : expected primary-expression before '>'"],
+        wordings: &[r"boxing\.h [:\d]+ error : expected primary-expression before '>'"],
         cause: HostCompilerUnsupported,
         summary: "The nvcc of CUDA 12.0 and 12.1 most likely cannot compile one of torch's headers with this GCC",
         fix: &["# Set CC and CXX to gcc-11 and g++-11, give nvcc -std=c++20, or take a toolkit from 12.2 on"],
@@ -270,5 +286,26 @@ pub(super) const VERDICTS: &[Verdict] = &[
         cause: HostCompilerUnsupported,
         summary: "Toolkits before CUDA 8 clash with this glibc's string.h",
         fix: &["# Pass nvcc -D_FORCE_INLINES, or take a newer toolkit"],
+    },
+    Verdict {
+        wordings: &[
+            r"ptxas [\w./:~-]*tmpxft_[\w.+-]+ , line \d+ ; fatal : unsupported \.version",
+            r"nvlink fatal : input file '[^']*libcudadevrt[^']*' newer than toolkit",
+        ],
+        cause: CudaVersionMismatch,
+        summary: "nvcc's programs and libraries come from two toolkits",
+        fix: &["# Put one toolkit's bin first on PATH, set CUDA_HOME and CUDACXX to that toolkit, and configure it afresh"],
+    },
+    Verdict {
+        wordings: &[r"expected (initializer before '|a ';' [\w]{0,40} )__[su]128"],
+        cause: HostCompilerUnsupported,
+        summary: "The kernel's headers use 128-bit integers, which this nvcc does not parse",
+        fix: &["# Take a newer toolkit, or older kernel headers, as conda-forge's compilers and sysroot_linux-64 bring"],
+    },
+    Verdict {
+        wordings: &[r"unknown cuda architecture name [\w.+]+ in cuda_select_nvcc_arch_flags"],
+        cause: ToolkitArchUnsupported,
+        summary: "torch's CMake files do not know a GPU that they were asked to compile for",
+        fix: &["# In TORCH_CUDA_ARCH_LIST, list older GPUs, the last with +PTX, as in 8.6+PTX. Or take a newer torch"],
     },
 ];

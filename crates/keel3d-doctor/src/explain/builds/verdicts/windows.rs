@@ -21,7 +21,9 @@ pub(super) const VERDICTS: &[Verdict] = &[
         wordings: &[
             r"'cudafe\+\+' died with status 0xc0000005",
             r"cuda support not available with 32-bit windows",
-            r"asm operand type size\(8\) does not match type/size implied by constraint 'r'",
+            r"error : (first parameter of allocation function must be of type|invalid redeclaration of type name) 'size_t'",
+            r"python is 64-bit, chosen compiler is 32-bit",
+            r"asm operand type size\(8\) does not match",
             r"error c3861 : '(_addcarry_u64|_umul128|_bitscan(forward|reverse)64|__popcnt64)'",
             r"error : static assertion failed with 'actual and expected sizes of a field did not match",
         ],
@@ -78,7 +80,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         wordings: &[r"could not set up the environment for microsoft visual studio"],
         cause: BuildFailed,
         summary: "nvcc cannot run Visual Studio's vcvars64.bat",
-        fix: &["# Build in the x64 Native Tools prompt, after set DISTUTILS_USE_SDK=1. A PATH that is very long can cause this too"],
+        fix: &["# Build in the x64 Native Tools prompt, after set DISTUTILS_USE_SDK=1. If PATH is very long, shorten it, and open a new prompt"],
     },
     Verdict {
         wordings: &[r"error lnk1158 :"],
@@ -109,7 +111,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Add #include <ciso646> to that file, or write &&, || and !"],
     },
     Verdict {
-        wordings: &[r"error c2131 :", r"error : expression must have a constant value"],
+        wordings: &[r"error c(2131|2057|2466|3863) :", r"error : expression must have a constant value"],
         cause: BuildFailed,
         summary: "The source has an array whose length is not a constant, which MSVC does not allow",
         fix: &["# Make that array a std::vector, or its length a constexpr"],
@@ -130,7 +132,13 @@ pub(super) const VERDICTS: &[Verdict] = &[
         ],
         cause: HostCompilerUnsupported,
         summary: "nvcc with MSVC cannot compile a constexpr member in the headers of torch 1.3 to 1.7",
-        fix: &["# Take torch 1.8 or later. Or, at the line that the error names, write const for constexpr or CONSTEXPR_EXCEPT_WIN_CUDA"],
+        fix: &["# Take a newer torch, from 1.8 on. Or, at the line that the error names, write const for constexpr or CONSTEXPR_EXCEPT_WIN_CUDA"],
+    },
+    Verdict {
+        wordings: &[r"cast\.h \(\d+\) : error : expression must be a pointer to a complete object type"],
+        cause: HostCompilerUnsupported,
+        summary: "nvcc with MSVC cannot compile a cast in the pybind11 of an old torch",
+        fix: &["# Take a newer torch, from 1.8 on. Or, in that line of cast.h, return *((type*)this->value)"],
     },
     Verdict {
         wordings: &[r"'msvccompiler' object has no attribute '(compiler_so|compiler_cxx|compiler)'"],
@@ -166,7 +174,8 @@ pub(super) const VERDICTS: &[Verdict] = &[
         wordings: &[
             r"error : invalid combination of type specifiers [^:]{0,80} bool char",
             r"[a-z]:/[^:]*/dispatch_segmented_sort\.cuh \(\d+\) : error : (invalid combination of type|expected an? (identifier|member name))",
-            r"cudacachingallocator\.h \(\d+\) : error : (invalid combination of type|type name is not)",
+            r"cudacachingallocator\.h \(\d+\) : error : (invalid combination|type name is not)",
+            r"rpcndr\.h \(\d+\) : error",
         ],
         cause: BuildFailed,
         summary: "windows.h defines small as a macro, which breaks a name in the source or in torch's headers",
@@ -185,7 +194,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Clone it again with: git -c core.longpaths=true clone --recursive. Or take a folder with a short path"],
     },
     Verdict {
-        wordings: &[r"error : command '[^']*mingw[^']*(gcc|g\+\+)\.exe' failed"],
+        wordings: &[r"error : command '[^']*mingw[^']*(gcc|g\+\+)\.exe' failed", r"error : unknown ms compiler version"],
         cause: HostCompilerUnsupported,
         summary: "The build uses MinGW, and torch for Windows works only with MSVC",
         fix: &["# Delete compiler=mingw32 from distutils.cfg, and build in Visual Studio's x64 Native Tools prompt, with cl.exe"],
@@ -249,5 +258,41 @@ pub(super) const VERDICTS: &[Verdict] = &[
         cause: BuildFailed,
         summary: "The build runs a command for Unix's shell, which Windows' takes for one program's arguments",
         fix: &["# In setup.py, run cmake and then cmake --build . as two commands. Or build it on Linux or in WSL"],
+    },
+    Verdict {
+        wordings: &[r"error : floating-point value does not fit in required floating-point type"],
+        cause: BuildFailed,
+        summary: "MSVC most likely spells INFINITY as a number that nvcc refuses",
+        fix: &["# In that line, write cuda::std::numeric_limits<float>::infinity(), from <cuda/std/limits>, for INFINITY"],
+    },
+    Verdict {
+        wordings: &[r"error c(2975|3493) :"],
+        cause: BuildFailed,
+        summary: "MSVC does not take a constant that a lambda has captured for a template's argument",
+        fix: &["# Declare that constant as static constexpr, most often in a macro of static_switch.h"],
+    },
+    Verdict {
+        wordings: &[r"error lnk20(01|19) : [^:]{0,60} __std_\w"],
+        cause: HostCompilerUnsupported,
+        summary: "The objects were compiled by a newer MSVC than the one whose library is linked",
+        fix: &["# Compile and link with one toolset, as in a prompt that has run vcvars64.bat -vcvars_ver=14.39, and build it afresh"],
+    },
+    Verdict {
+        wordings: &[r"error lnk1181 : [^']+ '(m|pthread|dl|rt|stdc\+\+)\.lib'"],
+        cause: BuildFailed,
+        summary: "setup.py links a library that only Unix has apart",
+        fix: &["# On Windows, delete it from `libraries` in setup.py"],
+    },
+    Verdict {
+        wordings: &[r"error lnk1181 : [^:]{0,60} (aio|cufile)\.lib", r"no module named 'dskernels'"],
+        cause: BuildDependencyMissing,
+        summary: "DeepSpeed was to compile all its ops, and some need libraries that Windows lacks",
+        fix: &["# In the prompt: set DS_BUILD_OPS=0. On Linux, install deepspeed-kernels and libaio-dev first"],
+    },
+    Verdict {
+        wordings: &[r"link : extra operand '"],
+        cause: BuildToolMissing,
+        summary: "The build runs Git's or MSYS's link, and not MSVC's link.exe",
+        fix: &["# Build in the x64 Native Tools prompt, which puts MSVC's tools first on PATH"],
     },
 ];
