@@ -212,7 +212,7 @@ impl Review<'_> {
                     if source.ends_with(".c") { "" } else { " --cplus" }
                 );
                 let fix = format!("# Generate that file again: {cython} {}", quote(self.tree.path(&original)));
-                faults.error(Cause::StaleBuild, what, fix, source.clone());
+                faults.error(Cause::PythonAbiMismatch, what, fix, source.clone());
             }
         }
     }
