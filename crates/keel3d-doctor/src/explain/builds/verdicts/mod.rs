@@ -1,8 +1,11 @@
 //! Errors of a build that each have one meaning and one fix.
 
+mod cmake;
 mod code;
+mod files;
 mod libraries;
 mod linker;
+mod scripts;
 mod setup;
 mod toolchain;
 mod windows;
@@ -16,6 +19,9 @@ use crate::explain::{Rank, Reading};
 pub(in crate::explain) fn all() -> impl Iterator<Item = (Sign, &'static Verdict)> {
     let kinds = [
         setup::VERDICTS,
+        cmake::VERDICTS,
+        files::VERDICTS,
+        scripts::VERDICTS,
         toolchain::VERDICTS,
         linker::VERDICTS,
         code::VERDICTS,
