@@ -252,6 +252,7 @@ KINDS = {
         ("cuda-profiler-api", "a.cpp:1:9: fatal error: cudaProfiler.h: No such file or directory"),
     ],
     "build-tool-missing": [
+        ("the program that the error names", "sh: 1: make: not found\nerror: command 'other' failed"),
         ("Native Tools", "link: extra operand '/DLL'"),
         (
             "Build Tools",

@@ -109,6 +109,7 @@ KINDS = {
         ("gsplat", f"ImportError: cannot import name 'csrc' from 'gsplat' ({SITE}/gsplat/__init__.py)"),
     ],
     "built-without-cuda": [
+        ("FORCE_CUDA", "AttributeError: module 'torchsparse.backend' has no attribute 'hash_cuda'"),
         ("BUILD_CUDA_MODULE", 'Unsupported device "CUDA:0". Set BUILD_CUDA_MODULE=ON to compile for CUDA support.'),
         ("faiss-gpu", "AttributeError: module 'faiss' has no attribute 'StandardGpuResources'"),
         ("dlink=True", "ImportError: /e/ops.so: undefined symbol: __cudaRegisterLinkedBinary_52358193_4_a_cu"),
@@ -173,6 +174,7 @@ KINDS = {
         ("", "= _C.rasterize_gaussians(*args)\nTried to allocate 67109.01 GiB. GPU 0 has a total capacty of 23.69 GiB"),
     ],
     "dependency-version-mismatch": [
+        ("", f"ImportError: {SITE}/torch/lib/libtorch_cpu.so: undefined symbol: cblas_gemm_f16f16f32"),
         ("mmcv-full 1.4", "ImportError: cannot import name 'Voxelization' from 'mmcv.ops'"),
         (
             "'mmcv>=2.0.0rc4,<2.2.0'",

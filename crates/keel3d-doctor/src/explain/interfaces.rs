@@ -98,6 +98,8 @@ fn of_function(hit: &Hit, module: &str) -> Option<Reading> {
         return (is_known && !is_at_import && hit.word != "csrc").then(|| mismatch(hit, module));
     }
     let mut reading = mismatch(hit, module);
+    // The binary does not suit the package's own Python, so it needs a rebuild and no other release.
+    reading.finding.fix.clear();
     // A module with halves for the CPU and the GPU leaves the second out if its build finds no CUDA.
     if names_gpu_code(module) {
         return Some(reading);

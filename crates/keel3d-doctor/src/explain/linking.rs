@@ -125,6 +125,7 @@ fn of_symbol(known: &Circumstances, hit: &Hit) -> Option<Reading> {
     let among = |causes: &[_]| Reading::among(Rank::Direct, causes, hit);
     let is_versioned = hit.after.get(symbol.len()..).is_some_and(|rest| rest.starts_with(",version"));
     let is_module = hit.file().is_none_or(|file| !file.rsplit('/').next().is_some_and(|name| name.starts_with("lib")));
+    let is_asked_by_ctypes = hit.just_before(250).contains("attributeerror:");
     let mut reading = match owner {
         Owner::Torch => of_torch_symbol(known, hit),
         Owner::Cuda(stem) => of_cuda_symbol(known, hit, stem),
@@ -143,9 +144,9 @@ fn of_symbol(known: &Circumstances, hit: &Hit) -> Option<Reading> {
                 remedies::older_mkl(&known.installer, true),
                 format!("# Where conda did not make the environment: {}", remedies::older_mkl(&known.installer, false)),
             ]),
-        Owner::Unknown if hit.just_before(20).ends_with("_cpu.so:") => among(&[BuiltWithoutCuda, CudaLibraryMissing])
+        Owner::Unknown if is_asked_by_ctypes && hit.before.ends_with("_cpu.so:") => among(&[BuiltWithoutCuda, CudaLibraryMissing])
             .summary("The package fell back to its library for the CPU, which lacks the GPU's functions"),
-        Owner::Unknown if symbol.starts_with("cblas_") => among(&[SystemLibraryMissing, DependencyVersionMismatch])
+        Owner::Unknown if is_module && symbol.starts_with("cblas_") => among(&[SystemLibraryMissing, DependencyVersionMismatch])
             .summary("The extension calls a BLAS that it was not linked with")
             .fix(["# Install libopenblas-dev, or openblas from conda-forge, and rebuild it with that: for MinkowskiEngine, --blas=openblas"]),
         Owner::Unknown if symbol.starts_with("__cudaRegisterLinkedBinary") => among(&[BuiltWithoutCuda, StaleBuild])

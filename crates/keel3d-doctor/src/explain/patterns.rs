@@ -210,7 +210,7 @@ pub(super) const PATTERNS: &[(Clue, &[&str])] = &[
         r"cpu _? only build",
         r"was compiled with cpu_only flag",
         r"error : no cuda version supported",
-        r"implementation for device (cuda|npu|mlu|musa) (:\d+)? not found",
+        r"implementation for device cuda (:\d+)? not found",
         r"device api (gpu|cuda) is not enabled",
     ]),
     (Plainly(TorchVersionMismatch), &[

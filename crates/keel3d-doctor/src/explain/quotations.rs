@@ -43,6 +43,7 @@ const PARTS: &[(&str, &str)] = &[
     (r"capability sm_\d+ is not compatible", "$0 with the current PyTorch"),
     (r"_get_cuda_arch_flags", "in $0"),
     (r"register_finder\(pkgutil\.ImpImporter", "AttributeError: module 'pkgutil' has no attribute 'ImpImporter'"),
+    (r"([\w./+-]+\.(?:cpp|cu|cuh|h|hpp)): (error.*)", "$1(9): $2"),
 ];
 
 /// The part that was found, and the text with that part completed.

@@ -8,11 +8,10 @@ use crate::ascii_regex;
 const THINGS: &[(&str, &str, &str)] = &[
     ("the flag that the error names", "the flag", r"(?:option|argument):?'([-/][\w=+:.-]+)'"),
     ("the option that the error names", "the option", r"argument'([\w-]+)'"),
-    ("the program that the error names", "", r"(?:command|directory:|execute)'([a-z][\w+-]*)'|^'([a-z]+)'isnot"),
+    ("the program that the error names", "", r"^[A-Za-z]*:?'([a-z][\w+-]*)'"),
     ("the package that the error names", "", r"(?:parse\(|pagefor)'(\w[\w.-]*)|requiresthe(\w+?)(?:package|module)|:([a-z][\w-]*)[<>=]=[\d.]+isreq"),
     ("the variable that the error names", "the variable", r"KeyError:'(\w+)'"),
-    ("the library that the error names", "the library", r"/(lib[\w+-]+\.(?:so|a))[\d.]*[:']"),
-    ("the range that the error names", "the range", r"((?:[<>=]=?\d+(?:\.\d+)*,?)*[<>=]=?\d+(?:\.\d+)*)"),
+    ("the range that the error names", "the range", r"(?:requires\w*?|notin')((?:[<>=]=?\d+(?:\.\d+)*,?)*[<>=]=?\d+(?:\.\d+)*)"),
     ("the CUDA that the error names", "CUDA", r"CUDA(\d+\.\d)orhigher"),
     ("the torch that the error names", "torch", r"Torchversion(\d\.\d+)"),
 ];

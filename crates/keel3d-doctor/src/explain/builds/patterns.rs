@@ -296,8 +296,6 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
     (NoDistribution, &[r"no matching distribution found for", r"could not find a version that satisfies the requirement"]),
     (CompilerError, &[
         r"(\.(c|cc|cpp|cxx|cu|cuh|h|hh|hpp|hxx|inl|inc|ipp|tcc|tpp|mm|hip|ii)|include/(c\+\+|cuda)/[\w./]+|include/?[a-z_]+) (:\d+(:\d+)?|\(\d+(,\d+)?\)) : (fatal|catastrophic|internal compiler)? error (c\d+|\#\d+(-d)?)? :",
-        // As people shorten it.
-        r"\.(cpp|cu|cuh|h|hpp) (\(\d+\)|:) error (c\d+)? :",
     ]),
     (UnplacedError, &[
         r"error : (no (instance of|matching function|suitable|viable|operator '|member named|match for)|more than one (instance|operator|conversion))",
@@ -318,7 +316,7 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
     ]),
     (InStandardLibrary, &[r"include/c\+\+/\d[\w./+-]+ (:\d+(:\d+)?|\(\d+\)) : (internal compiler)? error :"]),
     (InTorch, &[
-        r"(torch/(utils/ffi/\.\./\.\./)?(lib/)?include/[\w./+-]+|^(\.\.\./?)? ((aten|c10|pybind11|torch/csrc)/[\w./+-]+|(ivalue(_inl)?|intrusive_ptr|tensor(body|base))\.h)) (:\d+(:\d+)?|\(\d+(,\d+)?\))? : error (c\d+)? :",
+        r"(torch/(utils/ffi/\.\./\.\./)?(lib/)?include/[\w./+-]+|^(\.\.\./?)? ((aten|c10|pybind11|torch/csrc)/[\w./+-]+|(ivalue(_inl)?|intrusive_ptr|tensor(body|base))\.h)) (:\d+(:\d+)?|\(\d+(,\d+)?\)) : error (c\d+)? :",
     ]),
     (InSystem, &[
         r"((lib/gcc/[\w./-]+|-mingw32)/include/\w+|^avx\w+intrin|(usr|sysroot)/include/([\w-]+-gnu/)?((bits|sys|linux|asm)/[\w-]+|std\w+|math|string|wchar|unistd|features|pthread|time))\.h (:\d+(:\d+)?|\(\d+\)) : error :",
