@@ -2,15 +2,13 @@
 
 use std::collections::HashMap;
 use std::io::{self, Read};
-use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
+use std::sync::{LazyLock, OnceLock};
 
 use regex::bytes::Regex;
-use regex_automata::hybrid::dfa::{Cache, DFA};
-use regex_automata::util::syntax;
-use regex_automata::{Input, MatchKind, PatternSet, nfa::thompson};
 
 use super::builds::{self, patterns::Sign};
 use super::patterns::{Clue, PATTERNS};
+use super::sieve::Sieve;
 use super::text::{self, CONTEXT, Gap, Window};
 use super::{quotations, refusals};
 use crate::ascii_regex;
@@ -31,20 +29,8 @@ struct Row {
 }
 
 struct Search {
-    /// A `RegexSet` whose cache has filled a few times gives up, and from then on is far slower.
-    any: DFA,
-    cache: Mutex<Cache>,
+    sieve: Sieve,
     rows: Vec<Row>,
-}
-
-impl Search {
-    fn rows_in(&self, text: &[u8]) -> PatternSet {
-        let mut rows = PatternSet::new(self.rows.len());
-        let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
-        let searched = self.any.try_which_overlapping_matches(&mut cache, &Input::new(text), &mut rows);
-        searched.expect("it has no byte to quit at, and never gives up");
-        rows
-    }
 }
 
 static SEARCH: LazyLock<Search> = LazyLock::new(|| {
@@ -55,13 +41,7 @@ static SEARCH: LazyLock<Search> = LazyLock::new(|| {
     let refusals = refusals::VERDICTS.iter().enumerate().map(|(row, verdict)| (Clue::Refusal(row), verdict));
     let patterns = worded.chain(verdicts.chain(refusals).map(|(clue, verdict)| (clue, verdict.pattern())));
     let rows: Vec<_> = patterns.map(|(clue, pattern)| Row { clue, pattern, regex: OnceLock::new() }).collect();
-    let any = DFA::builder()
-        .configure(DFA::config().match_kind(MatchKind::All).cache_capacity(32 << 20))
-        .syntax(syntax::Config::new().unicode(false).utf8(false))
-        .thompson(thompson::Config::new().utf8(false))
-        .build_many(&rows.iter().map(|row| &row.pattern).collect::<Vec<_>>())
-        .expect("the patterns are constants");
-    Search { cache: Mutex::new(any.create_cache()), any, rows }
+    Search { sieve: Sieve::new(rows.iter().map(|row| row.pattern.as_str())), rows }
 });
 
 /// A clue, as it stands in the log.
@@ -144,7 +124,7 @@ impl Clues {
             let is_short = window.start == 0 && window.text.len() <= quotations::LONGEST;
             clues.quotation = is_short.then(|| window.spaced(0..window.text.len()));
             let lower = window.text.to_ascii_lowercase();
-            for row in SEARCH.rows_in(&lower).iter().map(|row| row.as_usize()) {
+            for row in SEARCH.sieve.candidates(&lower) {
                 let Row { clue, pattern, regex } = &SEARCH.rows[row];
                 let found = regex
                     .get_or_init(|| ascii_regex(pattern))

@@ -16,6 +16,7 @@ mod patterns;
 mod platforms;
 mod quotations;
 mod refusals;
+mod sieve;
 mod specifics;
 mod text;
 mod verdict;
