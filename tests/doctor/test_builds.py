@@ -319,6 +319,13 @@ def test_a_source_that_lacks_includes(project):
     project.builds(command)
 
 
+def test_a_header_that_only_gccs_note_names(project):
+    write(project.folder / "ops.cpp", "#include <cstddef>\nstd::optional<int> limit;\nstd::bitset<8> mask;\n")
+    command = "g++ -std=c++17 -fsyntax-only ops.cpp"
+    project.edit_as_told(project.fails(command, "source-missing-include"))
+    project.builds(command)
+
+
 def test_an_installed_header_that_lacks_includes(project):
     write(project.folder / "site-packages/other/include/other.h", "uint32_t count;\n")
     write(project.folder / "ops.cpp", '#include "site-packages/other/include/other.h"\n')
@@ -337,8 +344,17 @@ def test_a_kernel_in_the_hosts_file(project):
     assert "end in .cu" in text_of(project.fails("g++ -fsyntax-only ops.cpp", "build-failed"))
 
 
-def test_an_old_standard(project):
-    write(project.folder / "ops.cpp", "#include <optional>\nstd::optional<int> limit;\n")
+@pytest.mark.parametrize(
+    "source",
+    [
+        "#include <optional>\nstd::optional<int> limit;",
+        "#include <filesystem>\nnamespace fs = std::filesystem;",
+        "#include <mutex>\nstd::mutex lock;\nstd::lock_guard guard(lock);",
+        "template <class T> concept Any = true;",
+    ],
+)
+def test_an_old_standard(project, source):
+    write(project.folder / "ops.cpp", source + "\n")
     finding = project.fails("g++ -std=c++14 -fsyntax-only ops.cpp", "cxx-standard-too-old")
     project.builds(f"g++ {re.search(r'-std=c[+]+[0-9]+', text_of(finding))[0]} -fsyntax-only ops.cpp")
 
@@ -367,6 +383,10 @@ def test_a_linker_without_a_driver(project):
         ("", "g++ -shared ops.cpp -lnowhere", "build-dependency-missing"),
         ("", "g++ -shared build/ops.o", "build-failed"),
         ("#include <cstdio>\nint x = ;", "g++ -fsyntax-only ops.cpp", "build-failed"),
+        ("#include <vector>", "g++ -nostdinc++ -fsyntax-only ops.cpp", "build-tool-missing"),
+        ("", "g++ -c ops.cpp && head -c 200 ops.o >cut.o && g++ -shared cut.o", "stale-build"),
+        ("", "echo no object >ops.o && g++ -shared ops.o", "stale-build"),
+        ("", "ln -s $(command -v g++) g++-9 && ./g++-9 -fnothing -c ops.cpp", "host-compiler-unsupported"),
         ("", "PATH=/nowhere g++ ops.cpp", "build-tool-missing"),
         ("kill -9 $$", "g++ -wrapper sh,ops.cpp -c ops.cpp", "build-out-of-memory"),
     ],
@@ -414,6 +434,18 @@ def test_a_source_for_an_old_cub(project, cuda_tools):
 
 
 @pytest.mark.downloads
+@pytest.mark.parametrize(
+    "header", ["cub/iterator/transform_input_iterator.cuh", "thrust/optional.h", "texture_fetch_functions.h"]
+)
+def test_a_header_that_cuda_dropped(project, cuda_tools, header):
+    write(project.folder / "ops.cu", f"#include <{header}>\n")
+    command = f"{cuda_tools}/nvcc -E ops.cu >/dev/null"
+    replacement = re.search("include <.+>", text_of(project.fails(command, "torch-api-removed")))[0]
+    write(project.folder / "ops.cu", f"#{replacement}\n")
+    project.builds(command)
+
+
+@pytest.mark.downloads
 def test_a_kernel_template_in_another_file(project, cuda_tools):
     declaration = "template <class T> __global__ void fill(T* x)"
     write(project.folder / "kernel.cu", f"{declaration} {{ *x = 1; }}\ntemplate __global__ void fill<float>(float*);\n")
@@ -436,8 +468,26 @@ def test_a_kernel_template_in_another_file(project, cuda_tools):
             "build-failed",
             "-U__CUDA_NO_HALF_OPERATORS__",
         ),
+        (
+            "#include <cuda_bf16.h>\n__global__ void f(__nv_bfloat16* x, float* y) { *y = *x; }",
+            "-D__CUDA_NO_BFLOAT16_CONVERSIONS__",
+            "build-failed",
+            "-U__CUDA_NO_BFLOAT16_CONVERSIONS__",
+        ),
+        (
+            "#include <cuda_bf16.h>\n__global__ void f(__nv_bfloat162* x) { *x = __hfma2(*x, *x, *x); }",
+            "-arch=sm_75",
+            "toolkit-arch-unsupported",
+            "newer GPU",
+        ),
+        ("void f(int* x) { thrust::sort(x, x + 2); }", "", "source-missing-include", "<thrust/sort.h>"),
+        ("CUresult result;", "", "source-missing-include", "<cuda.h>"),
+        ("void f(int* x) { cudaMemPrefetchAsync(x, 4, 0, 0); }", "", "torch-api-removed", "cudaMemLocation{"),
+        ("void f(cudaGraph_t g, size_t n) { cudaGraphGetEdges(g, 0, 0, &n); }", "", "torch-api-removed", "edge data"),
+        ("#include <cuda.h>\nvoid f(CUcontext* c) { cuCtxCreate(c, 0, 0); }", "", "torch-api-removed", "cuCtxCreate"),
+        ("int f(cudaPointerAttributes a) { return a.memoryType; }", "", "torch-api-removed", "type for memoryType"),
     ],
-    ids=["arch", "atomicAdd", "texture", "shuffle", "half"],
+    ids=lambda value: value[-20:],
 )
 def test_what_nvcc_refuses(project, cuda_tools, source, flags, cause, words):
     write(project.folder / "ops.cu", source + "\n")

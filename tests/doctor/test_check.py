@@ -171,6 +171,13 @@ def test_sources_are_held_against_this_torch_and_toolkit(lab, is_new):
         assert "1/util.h:3" in text_of(report["findings"][0]) and "C10_CUDA_CHECK" in text_of(report["findings"][0])
 
 
+@pytest.mark.parametrize("cuda, causes", [("12.8", []), ("13.0", ["torch-api-removed"])])
+def test_a_header_that_the_toolkit_dropped(lab, cuda, causes):
+    stand_in_torch(lab, "2.9.0", cuda)
+    files = {"setup.py": recipe("ops", "k.cu"), "k.cu": "#include <thrust/optional.h>", "train.py": "import ops"}
+    assert lab.check(files)["extensions"][0]["causes"] == causes
+
+
 def test_the_machine_stands_in_the_way_only_of_what_must_be_built(lab):
     stand_in_torch(lab)
     lab.nvcc("11.8")

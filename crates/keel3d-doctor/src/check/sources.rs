@@ -246,6 +246,10 @@ impl Review<'_> {
                         faults.error(Cause::TorchApiRemoved, what, fix, place.clone());
                     }
                 }
+                (Some(Provider::OlderToolkit(gone, edit)), _) if self.toolkit() >= Some(gone) && !is_vendored() => {
+                    let what = format!("it includes {header}, which CUDA {gone} dropped");
+                    faults.error(Cause::TorchApiRemoved, what, format!("# Drop that include: {edit}"), place.clone());
+                }
                 // Each Python has its own, in a place that setuptools knows.
                 (Some(Provider::System(..)), _) if header.eq_ignore_ascii_case("python.h") || header == "omp.h" => {}
                 (Some(Provider::System(debian, conda)), _) if !is_vendored() && !self.is_on_system(build, header) => {

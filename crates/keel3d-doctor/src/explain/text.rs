@@ -11,7 +11,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use regex::bytes::{Captures, Regex};
 
-use super::languages::in_english;
+use super::phrases::in_gnus_english;
 use crate::ascii_regex;
 
 const WINDOW: usize = 1 << 20;
@@ -87,7 +87,7 @@ impl Window {
     fn push_line(&mut self, line: &[u8], is_at_start: bool) {
         let line = DECORATION.replace_all(line, &b""[..]);
         let line = ESCAPED_CHARACTER.replace_all(&line, unescaped);
-        let line = in_english(&line);
+        let line = in_gnus_english(&line);
         let prefix = PREFIX.find(&line).filter(|_| is_at_start).map_or(0, |found| found.end());
         let mut rest = &line[prefix..];
         let has_windows_path = WINDOWS_PATH.is_match(rest);

@@ -1,6 +1,6 @@
 //! The host compilers that each toolkit accepts.
 
-use super::Release;
+use super::{Release, leading_number};
 
 /// The first toolkit that accepts each major release of GCC.
 const GCC: [(u32, Release); 11] = [
@@ -30,6 +30,12 @@ pub(crate) fn newest_gcc(toolkit: Release) -> Option<u32> {
 
 pub(crate) fn first_toolkit(gcc: u32) -> Option<Release> {
     GCC.iter().find(|&&(major, _)| major == gcc).map(|&(_, first)| first)
+}
+
+/// From "/usr/include/c++/12/array", or conda's "gcc/x86_64-conda-linux-gnu/13.3.0/include/c++/array".
+pub(crate) fn gcc_of_header(path: &str) -> Option<u32> {
+    let (before, after) = path.split_once("include/c++/")?;
+    leading_number(after).or_else(|| leading_number(before.rsplit('/').nth(1)?))
 }
 
 /// torch's build helper hands `CC` to nvcc, and CMake takes `CUDAHOSTCXX`.

@@ -1,6 +1,6 @@
 //! Who provides a header, or a library that a build links.
 
-use super::Release;
+use super::{CUDA_13, Release};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Provider {
@@ -9,6 +9,8 @@ pub(crate) enum Provider {
     Toolkit(&'static str),
     /// The toolkit, from this release on.
     NewerToolkit(Release),
+    /// The toolkit before this release, and what to do about the include.
+    OlderToolkit(Release, &'static str),
     /// The compiler's own installation.
     Compiler,
     /// A package of Debian and Ubuntu, and one of conda-forge.
@@ -32,6 +34,19 @@ const HEADERS: &[(&str, Provider)] = &[
     ("cooperative_groups/", NewerToolkit(Release(11, 0))),
     ("cuda_fp8", NewerToolkit(Release(11, 8))),
     ("cuda_fp4 cuda_fp6", NewerToolkit(Release(12, 8))),
+    ("cub/iterator/constant_input_", OlderToolkit(CUDA_13, "include <thrust/iterator/constant_iterator.h>, and use thrust::constant_iterator")),
+    ("cub/iterator/counting_input_", OlderToolkit(CUDA_13, "include <thrust/iterator/counting_iterator.h>, and use thrust::counting_iterator")),
+    ("cub/iterator/discard_output_", OlderToolkit(CUDA_13, "include <thrust/iterator/discard_iterator.h>, and use thrust::discard_iterator")),
+    ("cub/iterator/transform_input_", OlderToolkit(CUDA_13, "include <thrust/iterator/transform_iterator.h>, and use thrust::transform_iterator")),
+    ("cub/grid/grid_barrier", OlderToolkit(CUDA_13, "include <cooperative_groups.h>, and use this_grid().sync()")),
+    ("cub/device/device_spmv", OlderToolkit(CUDA_13, "include <cusparse.h>, and use cusparseSpMV")),
+    ("thrust/optional.h", OlderToolkit(CUDA_13, "include <cuda/std/optional>, and use cuda::std::optional")),
+    ("thrust/limits.h", OlderToolkit(CUDA_13, "include <cuda/std/limits>, and use cuda::std::numeric_limits")),
+    ("thrust/async/ thrust/future.h thrust/event.h", OlderToolkit(CUDA_13, "call the plain algorithms with thrust::cuda::par_nosync")),
+    (
+        "texture_fetch_functions.h surface_functions.h cuda_texture_types.h cuda_surface_types.h",
+        OlderToolkit(CUDA_13, "include <cuda_runtime.h>"),
+    ),
     ("cudnn", Toolkit("cudnn")),
     ("nccl.h", Toolkit("nccl")),
     ("cusparse", Toolkit("libcusparse-dev")),
@@ -55,8 +70,8 @@ const HEADERS: &[(&str, Provider)] = &[
         Toolkit("cuda-cudart-dev"),
     ),
     ("unistd.h sys/time.h sys/mman.h sys/resource.h pthread.h dlfcn.h dirent.h getopt.h", Unix),
-    ("assert.h math.h string.h stdint.h cstdint cassert windows.h vcruntime.h crtdbg.h winapifamily.h", Compiler),
-    ("stddef.h stdio.h stdlib.h cstddef cstdlib cmath corecrt.h crtdefs.h basetsd.h io.h iostream bits/ limits.h", Compiler),
+    ("assert.h math.h string.h stdint.h windows.h vcruntime.h crtdbg.h winapifamily.h", Compiler),
+    ("stddef.h stdio.h stdlib.h corecrt.h crtdefs.h basetsd.h io.h bits/ limits.h", Compiler),
     ("python.h pyconfig.h", System("python3-dev, of this Python's version", "python")),
     ("crypt.h", System("libcrypt-dev", "libxcrypt")),
     ("google/dense_hash google/sparse sparsehash/", System("libsparsehash-dev", "sparsehash")),
@@ -128,6 +143,14 @@ const HEADERS: &[(&str, Provider)] = &[
     ("pybind11/", Python("pybind11")),
 ];
 
+/// The headers of C++14, which every compiler has. They go by their whole names, which are common words.
+const STANDARD: &str = "algorithm array atomic bitset cassert cctype cerrno cfenv cfloat chrono cinttypes ciso646 climits \
+    clocale cmath complex condition_variable csetjmp csignal cstdarg cstddef cstdint cstdio cstdlib cstring ctime cwchar \
+    deque exception forward_list fstream functional future initializer_list iomanip ios iosfwd iostream istream iterator \
+    limits list locale map memory mutex new numeric ostream queue random ratio regex set shared_mutex sstream stack \
+    stdexcept streambuf string system_error thread tuple type_traits typeindex typeinfo unordered_map unordered_set \
+    utility valarray vector";
+
 /// By the library's whole name after `-l`, or CMake's for it, in lower case.
 #[rustfmt::skip]
 const LIBRARIES: &[(&str, Provider)] = &[
@@ -159,6 +182,9 @@ pub(crate) fn moved(header: &str) -> Option<String> {
 }
 
 pub(crate) fn of_header(header: &str) -> Option<Provider> {
+    if STANDARD.split(' ').any(|standard| standard == header) {
+        return Some(Compiler);
+    }
     let header = header.to_ascii_lowercase();
     let listed = HEADERS.iter().find(|(starts, _)| starts.split(' ').any(|start| header.starts_with(start)));
     listed.map(|row| row.1).or((header.starts_with("ros/") || header.contains("_msgs/")).then_some(Ros))

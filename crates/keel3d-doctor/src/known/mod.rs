@@ -22,6 +22,9 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Release(pub u32, pub u32);
 
+/// It dropped more names and headers than any other.
+const CUDA_13: Release = Release(13, 0);
+
 impl Release {
     /// Reads "12.1", "2.2.2+cu121" or "12".
     pub fn parse(text: &str) -> Option<Self> {

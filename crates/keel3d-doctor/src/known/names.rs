@@ -1,6 +1,6 @@
 //! C++ names that a source may use and a compiler not find: the header that declares each, or what replaced it.
 
-use super::Release;
+use super::{CUDA_13, Release};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Name {
@@ -25,7 +25,6 @@ pub(crate) enum Name {
 use Name::*;
 
 const THC: Release = Release(1, 11);
-const CUDA_13: Release = Release(13, 0);
 
 /// Names without a namespace, or in `std`. One that ends in `*` stands for all that start so.
 #[rustfmt::skip]
@@ -40,6 +39,7 @@ const PLAIN: &[(&str, Name)] = &[
     ("numeric_limits", Header("limits")),
     ("size_t ptrdiff_t", Header("cstddef")),
     ("runtime_error logic_error invalid_argument out_of_range length_error", Header("stdexcept")),
+    ("concept consteval constinit char8_t", Standard(20)),
     ("assert", Header("cassert")),
     ("memcpy memset memcmp strlen strcmp strncpy", Header("cstring")),
     ("printf fprintf snprintf stderr stdout", Header("cstdio")),
@@ -52,6 +52,7 @@ const PLAIN: &[(&str, Name)] = &[
     ("__builtin_popcount* __builtin_clz* __builtin_ctz*", HeaderInMsvc("include <intrin.h>, and call __popcnt, _lzcnt_u32 or _tzcnt_u32")),
     ("sqrt sqrtf fabs floor ceil pow exp log isnan", Header("cmath")),
     ("cudaStream_t cudaError_t cudaSuccess cudaMalloc cudaFree cudaMemcpy cudaGetLastError dim3 float3", Header("cuda_runtime.h")),
+    ("CUresult CUdevice CUdeviceptr CUcontext CUstream CUmodule CUfunction CUDA_SUCCESS", Header("cuda.h")),
     ("__half __half2 half2 __float2half __half2float", Header("cuda_fp16.h")),
     ("CUDART_INF* CUDART_NAN* CUDART_PI*", Header("math_constants.h")),
     ("__nv_bfloat16* nv_bfloat16", Header("cuda_bf16.h")),

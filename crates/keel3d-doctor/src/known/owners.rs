@@ -70,7 +70,7 @@ const LIBRARIES: &[Library] = &[
 const OTHERS: &[(&str, Owner)] = &[
     ("at:: c10:: torch:: caffe2:: TH^ AT_ C10_", Owner::Torch),
     ("cub:: thrust:: cuda:: cooperative_groups:: nvcuda:: cuda^ cu^ CU_ CUmem CUfunc cublas^ cusparse^ cudnn^ CUDNN_ nvrtc^", Owner::Toolkit),
-    ("PyArray PyDataType NPY_ npy_", Owner::Numpy),
+    ("PyArray _PyArray PyDataType NPY_ npy_", Owner::Numpy),
     ("Py^ Py_ _Py __pyx __Pyx", Owner::Python),
     ("std::", Owner::Std),
 ];

@@ -56,6 +56,8 @@ fn of_std(error: Error, name: &str) -> Option<Reading> {
     if !lacks.iter().any(|words| error.message().contains(words)) {
         return None;
     }
+    // Clang spells out the template behind a stream's name.
+    let name = name.trim_start_matches("basic_");
     // Without spaces, a variable's name runs into its type's.
     let mut starts = (1..=name.len()).rev().map(|end| &name[..end]).filter(|_| error.message().contains("incomplete"));
     let name = starts.find(|start| names::look_up("std", start).is_some()).unwrap_or(name);

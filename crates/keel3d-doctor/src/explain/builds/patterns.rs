@@ -138,7 +138,7 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
     (HiddenKernel, &[
         r"hidden symbol '_z\w+' isn't defined",
         r"undefined reference to 'void [\w:]+<",
-        r"against undefined hidden symbol '",
+        r"(against undefined hidden symbol '|undefined hidden symbol : void [\w:]+<)",
         r"unresolved external symbol '? void __cdecl [\w:]+<",
     ]),
     (NewGcc, &[
@@ -155,7 +155,7 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
         r"std_function\.h [:\d]+ (error : parameter packs not expanded|note : '_argtypes')",
         r"pybind11/(detail/\.\./)?cast\.h [:\d]+ error : expected template-name before",
         r"identifier '(_float(16|32|64|128)x?|__builtin_ia32_\w+|__builtin_dynamic_object_size)' is undefined",
-        r"include/c\+\+/[\d.]+/(type_traits|bits/\w+\.h) \(\d+\) : error : (identifier '__|type name is not allowed)",
+        r"include/c\+\+/([\d.]+/)?(type_traits|bits/\w+\.h) \(\d+\) : error : (identifier '__|type name is not allowed)",
     ]),
     (NewGlibc, &[
         r"exception specification is incompatible with that of previous function '(cospi|sinpi|rsqrt)f?'",
@@ -314,7 +314,8 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
         r"(namespace|class) '[\w:]+' has no member '",
         r"'[\w:]+' (was not declared in this scope|is not a member of '|in namespace '[\w:]+' does not name|does not name a type|has no member named '|has not been declared)",
     ]),
-    (InStandardLibrary, &[r"include/c\+\+/\d[\w./+-]+ (:\d+(:\d+)?|\(\d+\)) : (internal compiler)? error :"]),
+    // conda's GCC has its number before the folder.
+    (InStandardLibrary, &[r"(include/c\+\+/\d|/\d+\.\d+\.\d+/include/c\+\+/)[\w./+-]+ (:\d+(:\d+)?|\(\d+\)) : (internal compiler)? error :"]),
     (InTorch, &[
         r"(torch/(utils/ffi/\.\./\.\./)?(lib/)?include/[\w./+-]+|^(\.\.\./?)? ((aten|c10|pybind11|torch/csrc)/[\w./+-]+|(ivalue(_inl)?|intrusive_ptr|tensor(body|base))\.h)) (:\d+(:\d+)?|\(\d+(,\d+)?\)) : error (c\d+)? :",
     ]),
@@ -336,6 +337,7 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
         r"undefined symbols for architecture",
         r"(cc1plus|gcc|g\+\+|c\+\+|clang|nvcc|<command-line>) : (fatal)? error :",
         r"line \d+ : nvcc : command not found",
+        r"error : unknown target cpu '",
         r"(undefined references? to|multiple definition of) '",
         r"error compiling cython file :",
         r"error (lnk\d+|d80\d\d)",

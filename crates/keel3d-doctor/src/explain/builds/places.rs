@@ -9,7 +9,7 @@ use crate::explain::Reading;
 use crate::explain::circumstances::Circumstances;
 use crate::explain::clues::{Clues, Hit};
 use crate::finding::Cause::*;
-use crate::known::{compilers, leading_number};
+use crate::known::compilers::{self, gcc_of_header};
 
 fn in_standard_library(known: &Circumstances, hit: &Hit, gcc: u32) -> Reading {
     let accepted = known.newest_gcc();
@@ -102,7 +102,7 @@ pub(super) fn of_error(known: &Circumstances, first: Error) -> Option<Reading> {
     let at_error =
         |sign| known.clues.signs(sign).iter().find(|hit| (hit.at..hit.at + hit.text.len()).contains(&error.at));
     if let Some(hit) = at_error(Sign::InStandardLibrary) {
-        return Some(in_standard_library(known, error, leading_number(hit.text.strip_prefix("include/c++/")?)?));
+        return Some(in_standard_library(known, error, gcc_of_header(&hit.text)?));
     }
     if at_error(Sign::InMsvc).is_some() {
         let summary = "The first error is in MSVC's own headers, so the build most likely needs another MSVC";

@@ -17,6 +17,11 @@ const SUBMODULES: &str =
 pub(super) const PORTED: &str = "# Or take its latest release, an older release of this torch's time, or a fork that was ported to this torch and CUDA";
 pub(super) const ONE_CUB: &str =
     "# From CUDA 11 the toolkit has both. Unset CUB_HOME, and take other copies, such as conda's nvidiacub, off CPATH";
+const CLANGS_LIBRARY: [&str; 3] = [
+    "# Clang on Linux takes the headers of the newest GCC that it finds, which `clang -v` names: install libstdc++-N-dev",
+    "# of that number. With -stdlib=libc++, install libc++-dev",
+    "# Apple's Clang may also need MACOSX_DEPLOYMENT_TARGET=10.14, with CC=clang CXX=clang++",
+];
 
 /// The file that the compiler blames, from the start of "path:12:3: error" or "path(12): error".
 pub(super) fn blamed_file(hit: &Hit) -> Option<&str> {
@@ -58,6 +63,10 @@ fn older_torch(known: &Circumstances, gone: Release) -> [String; 2] {
     [PORTED.into(), format!("# Or downgrade to an older torch, {last} or earlier, {needs}: {install}")]
 }
 
+fn older_toolkit(gone: Release) -> String {
+    format!("# Or build it with a toolkit and a torch of CUDA {}", gone.0 - 1)
+}
+
 pub(super) fn of_standard(hit: &Hit, standard: u32) -> Reading {
     reading(&[CxxStandardTooOld], hit)
         .summary(format!("The code needs C++{standard}, and the build asks for an older standard"))
@@ -76,6 +85,10 @@ fn of_provider(known: &Circumstances, hit: &Hit, missing: &str, provider: Option
             .summary(format!("The build needs {missing}, which came with CUDA {first}"))
             .fix([format!("# It takes a newer toolkit, CUDA {first} or later, and a torch of that CUDA")])
             .fix(remedies::toolkit(None)),
+        Some(Provider::OlderToolkit(gone, edit)) => reading(&[TorchApiRemoved], hit)
+            .summary(format!("The source includes {missing}, which CUDA {} dropped", gone.0))
+            .fix([if_own(hit, format!("# In {} and the other sources, drop that include: {edit}", file_in_words(hit)))])
+            .fix([older_toolkit(gone)]),
         Some(Provider::Toolkit(package)) => reading(&[ToolkitIncomplete, ToolkitMissing], hit)
             .summary(format!("The toolkit that the build uses lacks {missing}"))
             .fix(remedies::complete_toolkit(package)),
@@ -83,10 +96,8 @@ fn of_provider(known: &Circumstances, hit: &Hit, missing: &str, provider: Option
             reading(&[BuildToolMissing], hit)
                 .summary(format!("The compiler's own installation lacks {missing}"))
                 .fix(remedies::COMPILER)
+                .fix(hit.text.ends_with("fileno").then_some(CLANGS_LIBRARY).into_iter().flatten())
                 .fix(remedies::XCODE)
-                .fix(hit.text.ends_with("fileno").then_some(
-                    "# Apple's Clang may also need MACOSX_DEPLOYMENT_TARGET=10.14, with CC=clang CXX=clang++",
-                ))
                 .fix(remedies::MSVC)
         }
         Some(Provider::System(debian, conda)) => dependency()
@@ -156,6 +167,8 @@ fn of_header(known: &Circumstances, hit: &Hit, header: &str) -> Option<Reading> 
             .fix([ONE_CUB]),
         Some(Provider::Toolkit(_)) if header.starts_with("cub/") => of_provider(known, hit, header, provider)
             .fix(["# Toolkits before CUDA 11 have no CUB. Set CUB_HOME to a copy, or fetch the checkout's own submodule"]),
+        Some(Provider::Toolkit(_)) if header == "nvToolsExt.h" => of_provider(known, hit, header, provider)
+            .fix(["# From CUDA 12.9 there is only <nvtx3/nvToolsExt.h>. Include that, and link no nvToolsExt"]),
         Some(Provider::Torch) if header.ends_with("cuda_cmake_macros.h") => reading(&[TorchCpuOnly], hit),
         Some(Provider::Torch) if !is_entry => reading(&[TorchApiRemoved], hit)
             .summary(format!("The source includes {header}, which this torch does not have"))
@@ -249,14 +262,22 @@ fn scope_and_name(sign: Sign, hit: &Hit) -> Option<(&str, &str)> {
     })
 }
 
+/// The header that would declare a name. GCC's note knows all of the standard library, and the standard in use.
+fn header_of<'a>(hit: &'a Hit, scope: &str, name: &str) -> Option<&'a str> {
+    let noted =
+        hit.after_as_written.split_once(&format!("'std::{name}'isdefinedinheader'<")).filter(|_| scope == "std");
+    match names::look_up(scope, name) {
+        Some(Name::Header(header)) => Some(header),
+        _ => noted?.1.split_once(">'").map(|(header, _)| header),
+    }
+}
+
 /// All the headers that the log shows to be missing, since one build seldom lacks only one.
 fn headers_to_add(known: &Circumstances) -> Vec<String> {
     let mut lines = Vec::new();
     for sign in [Sign::NoName, Sign::NoMember] {
         for hit in known.clues.signs(sign) {
-            if let Some(Name::Header(header)) =
-                scope_and_name(sign, hit).and_then(|(scope, name)| names::look_up(scope, name))
-            {
+            if let Some(header) = scope_and_name(sign, hit).and_then(|(scope, name)| header_of(hit, scope, name)) {
                 let line = match is_in_installed_header(hit) {
                     true => {
                         format!("# An installed header lacks <{header}>. Give the compiler and nvcc: -include {header}")
@@ -268,6 +289,13 @@ fn headers_to_add(known: &Circumstances) -> Vec<String> {
         }
     }
     lines
+}
+
+fn of_include(known: &Circumstances, hit: &Hit, name: &str, header: &str) -> Reading {
+    reading(&[SourceMissingInclude], hit)
+        .summary(format!("The source uses {name} without including <{header}>"))
+        .evidence(["Other headers brought it in by chance, and those of newer compilers and toolkits do not"])
+        .fix(headers_to_add(known))
 }
 
 fn of_name(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
@@ -285,13 +313,15 @@ fn of_name(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
     let is_in = |place| known.clues.signs(place).iter().any(leads_up);
     let is_in_torch = is_in(Sign::InTorch);
     let is_in_thrust = ["thrust/", "/cub/"].iter().any(|folder| blamed_place(hit).contains(folder));
+    let header = header_of(hit, scope, name);
     Some(match names::look_up(scope, name) {
         // torch declares these with C++20's concepts.
         _ if scope == "at::symint" => of_standard(hit, 20),
         _ if is_in_thrust => reading(&[CudaVersionMismatch], hit)
             .summary(format!("Thrust's or CUB's own headers miss {whole}, so the build mixes two releases of them"))
             .fix([ONE_CUB]),
-        Some(Name::Standard(standard)) => of_standard(hit, standard),
+        Some(Name::Standard(standard)) if header.is_none() || is_in_torch => of_standard(hit, standard)
+            .fix((scope == "std").then(|| if_own(hit, format!("# If it has that standard already, include the header of {whole}")))),
         None if is_in_torch && names::is_of_toolkit(name) => reading(&[CudaVersionMismatch], hit)
             .summary(format!("torch's headers use {name}, which this toolkit lacks"))
             .fix(remedies::toolkit(None)),
@@ -301,10 +331,8 @@ fn of_name(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
             .fix(["# Or set CC and CXX to GCC 12 or older"]),
         // These headers are sound and not the user's to edit, so their place says more than the name.
         _ if is_in_torch || [Sign::InSystem, Sign::InStandardLibrary, Sign::InToolkit].into_iter().any(is_in) => return None,
-        Some(Name::Header(header)) => reading(&[SourceMissingInclude], hit)
-            .summary(format!("The source uses {whole} without including <{header}>"))
-            .evidence(["Other headers brought it in by chance, and those of newer compilers and toolkits do not"])
-            .fix(headers_to_add(known)),
+        None if header.is_some() => of_include(known, hit, &whole, header?),
+        Some(Name::Header(_) | Name::Standard(_)) => of_include(known, hit, &whole, header?),
         Some(Name::LeftTorch(..)) if known.clues.shows(Sign::EarlyTorch) => reading(&[TorchApiRemoved], hit)
             .summary(format!("The source uses {whole}, and this torch, from before 1.1, is most likely too old for it"))
             .fix(["# Build it with the newer torch that the project's README names"]),
@@ -313,7 +341,7 @@ fn of_name(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
             .fix([replace(with)]).fix(older_torch(known, gone)),
         Some(Name::LeftToolkit(gone, with)) => reading(&[TorchApiRemoved], hit)
             .summary(format!("The source uses {whole}, which CUDA {} dropped", gone.0))
-            .fix([replace(with), format!("# Or build it with a toolkit and a torch of CUDA {}", gone.0 - 1)]),
+            .fix([replace(with), older_toolkit(gone)]),
         Some(Name::NotInMsvc(edit)) => for_msvc(BuildFailed, edit),
         Some(Name::HeaderInMsvc(edit)) => for_msvc(SourceMissingInclude, edit),
         Some(Name::CameToTorch(first)) => reading(&[TorchApiRemoved], hit)

@@ -47,7 +47,7 @@ fn accepted_gcc(known: &Circumstances, hit: &Hit) -> Option<u32> {
     let before = |refused: Option<u32>| refused?.checked_sub(1);
     let (bounds, _) = hit.just_after(120).split_once(')').unwrap_or_default();
     let refused = hit.just_before(16).rsplit_once('(').and_then(|(_, version)| leading_number(version));
-    let in_use = number_after(&format!("{}{}", hit.just_before(60), hit.text), "include/c++/")
+    let in_use = compilers::gcc_of_header(&format!("{}{}", hit.just_before(60), hit.text))
         .or(refused.filter(|_| hit.text.starts_with("isgreater")));
     number_after(&hit.text, "laterthan")
         .or(before(number_after(&hit.text, "!gcc")))

@@ -15,6 +15,10 @@ pub(super) const KINDS: &[Verdict] = &[
         wordings: &[
             r"(\#error|static assertion failed) .{0,120} (__cuda_arch__|gpu_arch|compute capabilit|sm_?\d\d|gpu architecture)",
             r"identifier '(__(reduce|match)_\w+_sync|__h[a-z2]+|__(float\d*2)?bfloat\w+|__ld(cg|cs|ca)|__st(cg|cs|wb)|__dp[24]a\w*|__pipeline_\w+)' is undefined",
+            r"only allowed for architecture compute_\d",
+            // Before Ampere, only __half has these functions.
+            r"conversion from '(const)? __nv_bfloat162?' to '(const)? __half2?'",
+            r"name followed by '::' must be [^^]{0,200} precision::tf32",
         ],
         cause: ToolkitArchUnsupported,
         summary: "The build compiles for a GPU that is too old for this source",
@@ -41,7 +45,11 @@ pub(super) const KINDS: &[Verdict] = &[
             r"'(nullptr|constexpr|noexcept|static_assert)' (was not declared|does not name|is not valid here|is undefined)",
             r"error : (expected (a)? '\(' .{0,80} (if|before ') constexpr|explicit type is missing|'\w+' is not a function or static data member)",
             r"(\#error|static assertion failed) .{0,80} c\+\+ \d\d",
-            r"error : [^:]{0,80} (in c\+\+(98|11|14)|is a c\+\+\d\d (extension|feature))",
+            r"error : [^:]{0,80} (in c\+\+(98|11|14)|(is|are) a c\+\+\d\d (extension|feature)|before c\+\+\d\d)",
+            r"error : (unknown type name 'constexpr'|'auto' (is)? not allowed (here|in lambda))",
+            // From C++17 the compiler deduces them.
+            r"error : (missing template arguments before '\w|use of class template '[\w:]+' requires template arg|argument list for class template '[\w:]+' is missing)",
+            r"error : ('filesystem' is not a namespace-name|(expected|name must be a) namespace name [^^]{0,80} std::filesystem)",
         ],
         cause: CxxStandardTooOld,
         summary: "The code needs a later standard of C++ than the build asks for",
@@ -96,7 +104,7 @@ pub(super) const KINDS: &[Verdict] = &[
         fix: &["# Port it to cudaTextureObject_t, or build it with a toolkit and a torch of CUDA 11"],
     },
     Verdict {
-        wordings: &[r"lvalue required .{0,80} py_(size|type|refcnt)\("],
+        wordings: &[r"(lvalue required|is not assignable) .{0,80} py_(size|type|refcnt)\("],
         cause: PythonAbiMismatch,
         summary: "The source sets a field of Python's objects in a way that Python 3.10 and 3.11 dropped",
         fix: &["# Upgrade Cython and make the file again: cythonize --force FILE.pyx. Or write Py_SET_SIZE and the like, or take Python 3.9"],
@@ -109,6 +117,15 @@ pub(super) const KINDS: &[Verdict] = &[
         cause: SourceMissingInclude,
         summary: "The source uses a name without including its header",
         fix: &["# Add the #include that the compiler's note names. sleep, access and the like are in <unistd.h>, and omp_ in <omp.h>"],
+    },
+    Verdict {
+        wordings: &[
+            r"error : name followed by '::' must be a class or namespace name [^:^]{0,160} (thrust|cub)::",
+            r"error : ('(thrust|cub)' (has not been declared|does not name a type)|use of undeclared identifier '(thrust|cub)')",
+        ],
+        cause: SourceMissingInclude,
+        summary: "The source most likely uses Thrust or CUB without including any of their headers",
+        fix: &["# Add #include <cub/cub.cuh>, or Thrust's header of that name, such as <thrust/sort.h> with <thrust/execution_policy.h>"],
     },
     Verdict {
         wordings: &[r"expected constructor, destructor, or type conversion before '\(' token [\d|]* pybind11_module\("],

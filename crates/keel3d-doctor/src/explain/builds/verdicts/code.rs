@@ -9,7 +9,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         wordings: &[
             r"error (c1083 : [^']+)? :? '? longintrepr\.h",
             r"error (c2039)? : (no member named)? '(tp_print|ob_digit|exc_type|curexc_\w+|use_tracing)'",
-            r"error : too few arguments to function '(int)? _pylong_asbytearray",
+            r"error : too few arguments to function '((int)? _pylong_asbytearray|pycodeobject \* pycode_new)",
             r"error : '(pythreadstate|pytypeobject|pylongobject|pyframeobject|_pycframe)' [^:]*has no member named",
         ],
         cause: PythonAbiMismatch,
@@ -17,7 +17,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Upgrade Cython, and make the .c or .cpp file again from the .pyx beside it: cythonize --force FILE.pyx"],
     },
     Verdict {
-        wordings: &[r"function '(atomicadd|__h\w+)\([^']*\)' has already been defined", r"redefinition of '[\w]* atomicadd"],
+        wordings: &[r"function '(atomicadd|__h\w+) (\([^']*\))?' has already been defined", r"redefinition of '[\w]* atomicadd"],
         cause: TorchApiRemoved,
         summary: "The source defines a function that CUDA has itself",
         fix: &["# Delete that definition. Or keep it for what lacks it: atomicAdd of double under `#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 600`"],
@@ -38,7 +38,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         wordings: &[r"error : (texture|surface) is not a template"],
         cause: TorchApiRemoved,
         summary: "The source uses texture references, which CUDA 12 dropped",
-        fix: &["# Port it to cudaTextureObject_t, or build it with a toolkit and a torch of CUDA 11"],
+        fix: &["# Port it to cudaTextureObject_t or cudaSurfaceObject_t, or build it with a toolkit and a torch of CUDA 11"],
     },
     Verdict {
         wordings: &[r"no operator '[^']+' matches these operands operand types are : (const)? __half", r"conversion function from '(const)? __half' to"],
@@ -50,9 +50,15 @@ pub(super) const VERDICTS: &[Verdict] = &[
         ],
     },
     Verdict {
+        wordings: &[r"conversion function from '(const)? __nv_bfloat16' to '(float|double)'", r"constructor exists to convert from '(float|double|int)' to '__nv_bfloat16'"],
+        cause: BuildFailed,
+        summary: "The source uses __nv_bfloat16's conversions, which torch's build helper turns off",
+        fix: &["# In setup.py, give nvcc -U__CUDA_NO_BFLOAT16_CONVERSIONS__. Or call __bfloat162float and __float2bfloat16"],
+    },
+    Verdict {
         wordings: &[
             r"error [^:]{0,8}: [^:]{0,40}pyarray_descr'?\}? has no member",
-            r"error c2039 : '\w+' : [^']+ '_pyarray_descr'",
+            r"error (c2039 : '\w+' : [^']+|: no member named '\w+' in) '(struct)? _pyarray_descr'",
         ],
         cause: NumpyAbiMismatch,
         summary: "The source reaches into a structure that NumPy 2 changed",
@@ -119,7 +125,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Take a branch or fork for torch 1.0 or later. With torch 0.4.1, write THCudaTensor_size(state, x, i) for x->size[i]"],
     },
     Verdict {
-        wordings: &[r"error : (use of undeclared identifier '(threadidx|blockidx)'|'(threadidx|blockidx|__global__)' (was not declared|does not name))"],
+        wordings: &[r"error : (use of undeclared identifier '(threadidx|blockidx)'|unknown type name '__global__'|'(threadidx|blockidx|__global__)' (was not declared|does not name))"],
         cause: BuildFailed,
         summary: "The host's compiler was given a kernel, which only nvcc can compile",
         fix: &["# Keep kernels in files whose names end in .cu, include those from no .cpp file, and list them in a CUDAExtension"],

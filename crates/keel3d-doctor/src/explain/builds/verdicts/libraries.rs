@@ -110,14 +110,36 @@ pub(super) const VERDICTS: &[Verdict] = &[
     },
     Verdict {
         wordings: &[
-            r"identifier 'cuda((un)?bindtexture\w*|bindsurface\w*|thread(synchronize|exit))' is undefined",
+            r"identifier 'cuda((un)?bindtexture\w*|bindsurface\w*|thread(synchronize|exit|[gs]et(limit|cacheconfig))|launchcooperativekernelmultidevice|setdoublefor\w+)' is undefined",
             r"class 'cudadeviceprop' has no member '(clockrate|memoryclockrate|computemode|deviceoverlap|kernelexectimeoutenabled)'",
+            r"class 'cudadeviceprop' has no member '(cooperativemultidevicelaunch|maxtexture1dlinear|singletodoubleprecisionperfratio)'",
         ],
         cause: TorchApiRemoved,
         summary: "The source uses a part of CUDA's runtime that this toolkit has dropped",
         fix: &[
-            "# Port it: cudaTextureObject_t for texture references, cudaDeviceSynchronize, and cudaDeviceGetAttribute for a property",
+            "# Port it: cudaTextureObject_t for texture references, cudaDeviceSynchronize and the like for cudaThread...,",
+            "# and cudaDeviceGetAttribute for a property",
             "# Or build it with an older toolkit and torch: CUDA 11 for textures, and 12 for the others",
         ],
+    },
+    Verdict {
+        wordings: &[
+            r"(convert from|could not convert) [^;]{0,80} to 'cudamemlocation'",
+            r"(parameter of type|' to) '(const)? cudagraphedgedata \*",
+            r"too few arguments (in function call [^^]{0,120}|to function '(curesult)?) cuctxcreate_v4",
+        ],
+        cause: TorchApiRemoved,
+        summary: "The source calls a function whose arguments CUDA 13 changed",
+        fix: &[
+            "# Give cudaMemAdvise and cudaMemPrefetchAsync a cudaMemLocation{cudaMemLocationTypeDevice, device}, the latter with",
+            "# flags of 0 after it. Pass nullptr as a graph's edge data, and as cuCtxCreate's second argument",
+            "# Or build it with a toolkit and a torch of CUDA 12",
+        ],
+    },
+    Verdict {
+        wordings: &[r"cudapointerattributes' has no member (named)? '(memorytype|ismanaged)'"],
+        cause: TorchApiRemoved,
+        summary: "The source reads a field of cudaPointerAttributes that CUDA 11 dropped",
+        fix: &["# Write type for memoryType, and type == cudaMemoryTypeManaged for isManaged"],
     },
 ];

@@ -19,7 +19,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Rename compiler_compat/ld in the environment, so that the system's is used, or install gxx and newer binutils from conda-forge"],
     },
     Verdict {
-        wordings: &[r"when making a shared object ; recompile with -fpic"],
+        wordings: &[r"(when making a shared object|cannot be used against [^;]{1,120}) ; recompile with -fpic"],
         cause: BuildFailed,
         summary: "A static library that the module links was not compiled for shared objects",
         fix: &["# Build that library again with -fPIC (for nvcc, -Xcompiler -fPIC), or link its shared form"],
@@ -110,7 +110,17 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Link the library that the error names: add it to target_link_libraries, to `libraries` in setup.py, or as -l, such as -lpthread", "# For libstdc++, link with g++ and not gcc, or add -lstdc++"],
     },
     Verdict {
-        wordings: &[r"file format not recognized ; treating as linker script"],
+        wordings: &[
+            r"\.o : (file too short|section header table goes past|file format not recognized ; treating as linker script)",
+            r"\.o : \d+ (: \d+)? : (syntax error|unknown directive)",
+            r"nvlink (fatal|error) : (input file '[^']+\.o' (abi version|size does not match target)|uncompress failed)",
+        ],
+        cause: StaleBuild,
+        summary: "An object is damaged, or is left from a build with another toolkit",
+        fix: &[],
+    },
+    Verdict {
+        wordings: &[r"(\.(so[\d.]*|a) : |^) file format not recognized ; treating as linker script"],
         cause: BuildDependencyMissing,
         summary: "A library that the build links is damaged, or is a link or a pointer of git's that was written as text",
         fix: &["# Build or download that library again, or make the symlink anew. If git keeps it in LFS: git lfs pull"],

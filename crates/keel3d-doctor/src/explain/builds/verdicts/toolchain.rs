@@ -48,8 +48,11 @@ pub(super) const VERDICTS: &[Verdict] = &[
             r"include path for stdlibc\+\+ headers not found",
         ],
         cause: CxxStandardTooOld,
-        summary: "Clang builds for an old macOS, whose standard library lacks what the code needs",
-        fix: &["export MACOSX_DEPLOYMENT_TARGET=10.14 CFLAGS=\"${CFLAGS:-} -stdlib=libc++\""],
+        summary: "Clang most likely builds for an old macOS, whose standard library lacks what the code needs",
+        fix: &[
+            "export MACOSX_DEPLOYMENT_TARGET=10.14 CFLAGS=\"${CFLAGS:-} -stdlib=libc++\"",
+            "# On any other system, leave those alone: the source lacks #include <memory>",
+        ],
     },
     Verdict {
         wordings: &[
@@ -188,9 +191,9 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Delete -Werror from setup.py or CMakeLists.txt, or add -Wno-error to CFLAGS and CXXFLAGS"],
     },
     Verdict {
-        wordings: &[r"(g\+\+|c\+\+|gcc) : error : /(o\d|wd\d+|std:c\+\+\d+|openmp|md|ehsc) : "],
+        wordings: &[r"(g\+\+|c\+\+|gcc|clang) : error : (no such file or directory : ')? /(o\d|wd\d+|std:c\+\+\d+|openmp|md|ehsc) [:']"],
         cause: BuildFailed,
-        summary: "The build passes GCC one of MSVC's flags",
+        summary: "The build passes GCC or Clang one of MSVC's flags",
         fix: &["# Delete the flag that the error names from extra_compile_args, or write GCC's, such as -O2 for /O2"],
     },
     Verdict {
@@ -289,7 +292,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
     },
     Verdict {
         wordings: &[
-            r"ptxas [\w./:~-]*tmpxft_[\w.+-]+ , line \d+ ; fatal : unsupported \.version",
+            r"ptxas [\w./:~+-]* (tmpxft_[\w.+-]+|\.ptx) , line \d+ ; fatal : unsupported \.version",
             r"nvlink fatal : input file '[^']*libcudadevrt[^']*' newer than toolkit",
         ],
         cause: CudaVersionMismatch,

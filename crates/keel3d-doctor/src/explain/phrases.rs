@@ -1,4 +1,4 @@
-//! Puts the stock phrases of compilers, make and shells into English, so that one pattern serves every language.
+//! Puts the stock phrases of compilers, linkers, make and shells into GNU's English, so that one pattern serves them all.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -7,7 +7,7 @@ use regex::bytes::Regex;
 
 use crate::ascii_regex;
 
-/// A phrase in other languages, and in English. The first rows go first.
+/// A phrase in other languages or tools, and in GNU's English. The first rows go first.
 #[rustfmt::skip]
 const PHRASES: &[(&str, &str)] = &[
     (
@@ -46,13 +46,18 @@ const PHRASES: &[(&str, &str)] = &[
     (r"ld: (-l\S+) が見つかりません", "ld: cannot find $1"),
     ("認識できないコマンドラインオプション|无法识别的命令行选项", "unrecognized command line option "),
     ("ld: (?:找不到|no se puede encontrar|ne peut (?:pas )?trouver)", "ld: cannot find "),
+    // Otherwise the loader's words.
+    (r"(?:ld\.lld|mold): error: undefined symbol: (.+?)(\s*(?:>>>|$))", "ld: undefined reference to '$1'$2"),
+    (r"(?:ld\.lld|mold): error: duplicate symbol: (.+?)(\s*(?:>>>|$))", "ld: multiple definition of '$1'$2"),
+    // "gcc-11:" would be taken for a host's prefix.
+    (r"(gcc|g\+\+|clang)-\d+: ((?:fatal )?error:)", "$1: $2"),
 ];
 
 static ANY: LazyLock<Regex> =
     LazyLock::new(|| ascii_regex(&PHRASES.iter().map(|row| row.0).collect::<Vec<_>>().join("|")));
 static EACH: LazyLock<Vec<Regex>> = LazyLock::new(|| PHRASES.iter().map(|row| ascii_regex(row.0)).collect());
 
-pub(super) fn in_english(line: &[u8]) -> Cow<'_, [u8]> {
+pub(super) fn in_gnus_english(line: &[u8]) -> Cow<'_, [u8]> {
     if !ANY.is_match(line) {
         return line.into();
     }
