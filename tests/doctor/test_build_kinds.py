@@ -495,7 +495,31 @@ TOOLCHAINS = [
     ),
     ("toolkit-incomplete", "nvtx3/", "a.cu:1:10: fatal error: nvToolsExt.h: No such file or directory"),
 ]
-CASES = FORMS + PROGRAMS + OWNERS + CODE + CMAKE + TOOLS + PYTHON + MODULES + LOOK_ALIKES + TOOLCHAINS
+
+# As torch's build helper and setuptools print them.
+SETTINGS = [
+    ("toolkit-arch-unsupported", "its dot", "ValueError: Unknown CUDA arch (86) or GPU not supported"),
+    ("toolkit-arch-unsupported", "no sm_", "ValueError: Unknown CUDA arch (sm_120) or GPU not supported"),
+    ("torch-arch-missing", "newer torch", "ValueError: Unknown CUDA arch (12.0) or GPU not supported"),
+    ("toolkit-missing", "no colon", "error: nvcc not found at ':/opt/cuda/bin/nvcc'. Ensure CUDA path is correct."),
+    (
+        "toolkit-missing",
+        "CUDA_HOME",
+        IN_SETUP + "  raise NotImplementedError(m)\nNotImplementedError: CUDA is required",
+    ),
+    ("build-tool-missing", "CC and CXX", "error: [Errno 2] No such file or directory: 'ccache'"),
+    (
+        "torch-api-removed",
+        "release",
+        IN_SETUP + "  include_paths(cuda=True)\nTypeError: include_paths() got an unexpected keyword argument 'cuda'",
+    ),
+    (
+        "setuptools-too-new",
+        "older setuptools",
+        IN_SETUP + "  setup(\npackaging.version.InvalidVersion: Invalid version: '1.0-a.b_c'",
+    ),
+]
+CASES = FORMS + PROGRAMS + OWNERS + CODE + CMAKE + TOOLS + PYTHON + MODULES + LOOK_ALIKES + TOOLCHAINS + SETTINGS
 
 
 @pytest.mark.parametrize("capture", ["plain", "flattened", "cut at 37", "json"])

@@ -53,10 +53,12 @@ fn of_torch_arch(known: &Circumstances, hit: &Hit) -> Reading {
 fn of_unknown_arch(known: &Circumstances, hit: &Hit) -> Reading {
     let reading = Reading::among(Rank::Direct, &[TorchArchMissing, ToolkitArchUnsupported], hit);
     let gpu = hit.text.split_once('(').and_then(|(_, arch)| Arch::parse(arch));
-    let gpu = gpu.filter(|gpu| *gpu >= Arch(75) && !hit.text.ends_with(','));
+    // No torch takes a list with commas, or a number without its dot.
+    let gpu = gpu.filter(|gpu| *gpu >= Arch(75) && !hit.text.ends_with(',') && hit.text.contains('.'));
     let Some(gpu) = gpu else {
         return Reading::new(Rank::Direct, ToolkitArchUnsupported, hit)
-            .fix([r#"# Set TORCH_CUDA_ARCH_LIST, here or in setup.py, to current GPUs alone, with semicolons between, as in "7.5;8.6+PTX""#]);
+            .fix([r#"# Set TORCH_CUDA_ARCH_LIST, here or in setup.py, to current GPUs alone, with semicolons between, as in "7.5;8.6+PTX""#])
+            .fix(["# Each has its dot and no sm_, and the value itself holds no quotes"]);
     };
     let older = [120, 90, 86, 80, 75, 70].map(Arch).into_iter().find(|older| *older < gpu).unwrap_or(gpu);
     reading

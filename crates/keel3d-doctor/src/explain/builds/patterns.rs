@@ -361,6 +361,7 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
     (Exception, &[
         r"[a-z](error|exception) : ",
         r"assertionerror :?",
+        r"\.invalid(version|requirement|specifier) : ",
         r"wait_seconds\) [\^~]* keyboardinterrupt",
     ]),
     (StepError, &[

@@ -35,6 +35,7 @@ pub(super) const KINDS: &[Verdict] = &[
         wordings: &[
             r"(cuda_home|cuda_path|cuda_dir|cudahome|nvcc) .* (nonetype|assertionerror)",
             r"(error|exception) : .{0,60} (cuda_home|cuda_path|cudahome|nvcc ([^']|$))",
+            r"(error|exception) : cuda (is)? required",
         ],
         cause: ToolkitMissing,
         summary: "setup.py needs the toolkit, and finds none",
@@ -75,7 +76,7 @@ pub(super) const KINDS: &[Verdict] = &[
         wordings: &[
             r"(cannot import name '\w+' from|no module named|module) 'torch\.",
             r"'(build|cuda|cpp)extension' (object)? has no attribute",
-            r"(_jit_compile|_write_ninja_file\w*|_run_ninja_build|_get_build_directory|_import_module_from_library|load|load_inline)\(\) (missing|got an|takes)",
+            r"(_jit_compile|_write_ninja_file\w*|_run_ninja_build|_get_build_directory|_import_module_from_library|load|load_inline|include_paths|library_paths)\(\) (missing|got an|takes)",
         ],
         cause: TorchApiRemoved,
         summary: "setup.py calls torch's build helper as another release of torch had it",

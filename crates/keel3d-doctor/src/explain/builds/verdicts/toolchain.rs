@@ -59,11 +59,17 @@ pub(super) const VERDICTS: &[Verdict] = &[
             r"-i [\w./-]*cuda[\d.-]* : /include",
             r"-i /[\w./-]*cuda[\d.-]* : /[\w./:-]*cuda",
             r"-i : /[\w./:-]*cuda[\d.-]*/include",
-            r"(command|execute|directory :|\[\d+/\d+\]|sh : (line)? (\d+ :)?|-i|-isystem) '? (/[\w./-]*)? : (/[\w./:-]*)?/(bin/nvcc|cuda[\d.-]*/include)",
+            r"(command|execute|directory :|nvcc not found at|\[\d+/\d+\]|sh : (line)? (\d+ :)?|-i|-isystem) '? (/[\w./-]*)? : (/[\w./:-]*)?/(bin/nvcc|cuda[\d.-]*/include)",
         ],
         cause: ToolkitMissing,
         summary: "CUDA_HOME has a colon in it, as if it were a list",
         fix: &["# Set CUDA_HOME to the toolkit's one folder, with no colon"],
+    },
+    Verdict {
+        wordings: &[r"error : \[errno 2\] no such file or directory : '(ccache|sccache|distcc)'"],
+        cause: BuildToolMissing,
+        summary: "CC or CXX starts the compiler through a program that is not installed",
+        fix: &["# Install the program that the error names, or set CC and CXX to the compilers alone"],
     },
     Verdict {
         wordings: &[r"findcuda says cuda version is", r"found two conflicting cuda installs"],
