@@ -264,11 +264,13 @@ fn scope_and_name(sign: Sign, hit: &Hit) -> Option<(&str, &str)> {
 
 /// The header that would declare a name. GCC's note knows all of the standard library, and the standard in use.
 fn header_of<'a>(hit: &'a Hit, scope: &str, name: &str) -> Option<&'a str> {
-    let noted =
-        hit.after_as_written.split_once(&format!("'std::{name}'isdefinedinheader'<")).filter(|_| scope == "std");
     match names::look_up(scope, name) {
         Some(Name::Header(header)) => Some(header),
-        _ => noted?.1.split_once(">'").map(|(header, _)| header),
+        _ if scope == "std" => {
+            let (_, noted) = hit.after_as_written.split_once(&format!("'std::{name}'isdefinedinheader'<"))?;
+            noted.split_once(">'").map(|(header, _)| header)
+        }
+        _ => None,
     }
 }
 
@@ -289,13 +291,6 @@ fn headers_to_add(known: &Circumstances) -> Vec<String> {
         }
     }
     lines
-}
-
-fn of_include(known: &Circumstances, hit: &Hit, name: &str, header: &str) -> Reading {
-    reading(&[SourceMissingInclude], hit)
-        .summary(format!("The source uses {name} without including <{header}>"))
-        .evidence(["Other headers brought it in by chance, and those of newer compilers and toolkits do not"])
-        .fix(headers_to_add(known))
 }
 
 fn of_name(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
@@ -331,8 +326,6 @@ fn of_name(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
             .fix(["# Or set CC and CXX to GCC 12 or older"]),
         // These headers are sound and not the user's to edit, so their place says more than the name.
         _ if is_in_torch || [Sign::InSystem, Sign::InStandardLibrary, Sign::InToolkit].into_iter().any(is_in) => return None,
-        None if header.is_some() => of_include(known, hit, &whole, header?),
-        Some(Name::Header(_) | Name::Standard(_)) => of_include(known, hit, &whole, header?),
         Some(Name::LeftTorch(..)) if known.clues.shows(Sign::EarlyTorch) => reading(&[TorchApiRemoved], hit)
             .summary(format!("The source uses {whole}, and this torch, from before 1.1, is most likely too old for it"))
             .fix(["# Build it with the newer torch that the project's README names"]),
@@ -358,7 +351,10 @@ fn of_name(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
         None if scope.starts_with("thrust") => reading(&[SourceMissingInclude], hit)
             .summary(format!("The source uses {whole} without including its header"))
             .fix([if_own(hit, format!("# Include its header, most likely <thrust/{name}.h>, in {}", file_in_words(hit)))]),
-        None => return None,
+        None | Some(Name::Header(_) | Name::Standard(_)) => reading(&[SourceMissingInclude], hit)
+            .summary(format!("The source uses {whole} without including <{}>", header?))
+            .evidence(["Other headers brought it in by chance, and those of newer compilers and toolkits do not"])
+            .fix(headers_to_add(known)),
     })
 }
 
