@@ -74,6 +74,12 @@ def test_another_cuda_runtime(lab):
     assert "CUDA 10.2, but torch 1.12.1 has CUDA 11.3" in lab.first("error cuda-version-mismatch")["summary"]
 
 
+def test_the_other_libraries_of_another_cuda_are_not_asked_for(lab):
+    gone = [library(lab.root / "gone" / name) for name in ("libcurand.so.10", "libcudart.so.12")]
+    lab.extension(links=[lab.torch()[0], *gone])
+    assert [found for found in problems(lab.doctor()) if "error" in found] == ["error cuda-version-mismatch"]
+
+
 def test_a_newer_nvcc_than_the_runtime(lab):
     lab.extension(links=lab.torch(), uses=["__cudaPopCallConfiguration"])
     assert "undefined symbol: __cudaPop" in lab.run("import ext")
@@ -135,6 +141,16 @@ def test_an_old_dependency(lab):
     )
     assert "undefined symbol: ncclCommRegister" in lab.run("import torch")
     assert lab.first("error dependency-version-mismatch")["fix"][0].endswith("'nvidia-nccl-cu12==2.19.3'")
+
+
+def test_a_broken_pin_goes_before_another_packages_own_copy(lab):
+    name, new = "libcupti.so.11", "cuptiActivityEnableDriverApi"
+    cupti = library(lab.site / "nvidia/lib" / name)
+    lab.record("nvidia-cuda-cupti-cu11", "11.0", [cupti])
+    library(lab.site / "triton/lib" / name, defines=[new])
+    lab.torch(links=[cupti], uses=[new], requires=["nvidia-cuda-cupti-cu11==11.3"])
+    assert new in lab.run("import torch")
+    assert lab.first("error dependency-version-mismatch")["fix"][0].endswith("'nvidia-cuda-cupti-cu11==11.3'")
 
 
 def test_a_newer_mkl(lab):
@@ -252,6 +268,14 @@ def test_a_library_that_python_code_loads_first(lab):
     lab.extension(
         imports="import ctypes\nctypes.CDLL(__path__[0] + '/lib/libhelper.so')\n", links=[helper], uses=["help"]
     )
+    lab.assert_healthy("import ext")
+
+
+def test_a_library_that_is_loaded_first_under_its_full_number(lab):
+    denoiser = library(lab.site / "ext/lib/libdenoise.so.2")
+    loading = "import ctypes\nctypes.CDLL(__path__[0] + '/lib/libdenoise.so.2.0.1')\n"
+    file = lab.extension(imports=loading, links=[denoiser])
+    lab.record("ext", "1.0", [file, denoiser.rename(denoiser.with_name("libdenoise.so.2.0.1"))])
     lab.assert_healthy("import ext")
 
 

@@ -58,6 +58,17 @@ def test_a_module_that_was_lost_or_cut_short(lab):
     assert lab.first("error extension-not-built")["fix"][0].endswith("--force-reinstall --no-deps 'ext==1.0'")
 
 
+@pytest.mark.parametrize("was_installed", [True, False])
+def test_a_module_that_condas_recipe_may_have_left_out(lab, was_installed):
+    files = [lab.extension(imports=""), module(lab.site / "ext/_test_api")]
+    lab.record("ext", "1.0", files)
+    write(lab.site / "ext-1.0.dist-info/INSTALLER", "conda")
+    installed = [str(file.relative_to(lab.root / "env")) for file in files[: 1 + was_installed]]
+    write(lab.root / "env/conda-meta/ext-1.0-py_0.json", json.dumps({"files": installed}))
+    files[1].unlink()
+    assert problems(lab.doctor()) == ["error extension-not-built"] * was_installed
+
+
 def test_a_checkout_that_hides_the_install(lab):
     lab.extension(imports="")
     lab.assert_healthy("import ext")
@@ -77,6 +88,14 @@ def test_a_tag_of_another_python(lab):
     lab.assert_healthy("import ext")
     file.with_name("_C" + SUFFIX).write_bytes(file.read_bytes()[:2000])
     assert problems(lab.doctor()) == ["error extension-not-built"]
+
+
+def test_a_stray_module_in_a_wheel_for_every_python(lab):
+    torch = lab.torch()
+    stray = module(lab.site / "ext/trial/_fast", suffix=".cpython-36m-x86_64-linux-gnu.so", links=torch)
+    lab.record("ext", "1.0", [lab.extension(suffix=".abi3.so", links=torch), stray], tag="cp36-abi3-manylinux1_x86_64")
+    lab.assert_healthy("import ext")
+    lab.first("error python-abi-mismatch", "ext.trial._fast")
 
 
 def test_python_source_is_refused(lab):
@@ -116,6 +135,24 @@ def test_numpy_through_pybind11(lab, names, fails):
     lab.record("numpy", "2.0.2")
     lab.extension(imports="", strings=["__pybind11_internals_v4_gcc__", *names], uses=["PyCapsule_GetPointer"])
     assert problems(lab.doctor()) == ["error numpy-abi-mismatch"] * fails
+
+
+@pytest.mark.parametrize(
+    ("requires", "severity"),
+    [
+        ([], "note"),
+        (["numpy ; extra == 'tests'"], "note"),
+        (["numpy"], "error"),
+        (["numpy ; extra == 'tests'", "numpy ; python_version > '3.6'"], "error"),
+    ],
+)
+def test_numpy_through_pybind11_in_a_wheel_that_may_do_without_it(lab, requires, severity):
+    write(lab.site / "numpy/__init__.py")
+    lab.record("numpy", "2.0.2")
+    strings = ["__pybind11_internals_v4_gcc__", "numpy.core.multiarray"]
+    file = lab.extension(imports="", strings=strings, uses=["PyCapsule_GetPointer"])
+    lab.record("ext", "1.0", [file], requires, tag="py3-none-manylinux1_x86_64")
+    assert [found["severity"] for found in lab.doctor() if found["cause"] == "numpy-abi-mismatch"] == [severity]
 
 
 @pytest.mark.parametrize("is_imported", [True, False])

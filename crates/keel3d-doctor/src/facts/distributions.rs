@@ -1,5 +1,6 @@
 //! What pip and its like recorded: versions, requirements and files.
 
+use std::cell::LazyCell;
 use std::env::consts::ARCH;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -22,6 +23,7 @@ pub(crate) struct Requirement {
     pub versions: VersionSpecifiers,
     /// It holds only with an extra, or for some Pythons.
     pub is_conditional: bool,
+    pub is_only_extra: bool,
 }
 
 impl Requirement {
@@ -37,9 +39,10 @@ impl Requirement {
         let is_for_other_systems = condition.contains("win") && !condition.contains("linux");
         let is_for_other_processors = condition.contains("platform_machine") && !condition.contains(ARCH);
         let is_for_others = (is_for_other_systems || is_for_other_processors) && !condition.contains("!=");
-        let is_conditional = condition.contains("extra") || condition.contains("python");
+        let is_only_extra = condition.contains("extra");
+        let is_conditional = is_only_extra || condition.contains("python");
         let versions = VersionSpecifiers::from_str(versions).ok().filter(|_| !is_for_others && !name.is_empty())?;
-        Some(Self { name: normalised(name), extras: extras.replace(' ', ""), versions, is_conditional })
+        Some(Self { name: normalised(name), extras: extras.replace(' ', ""), versions, is_conditional, is_only_extra })
     }
 
     pub fn allows(&self, version: &str) -> bool {
@@ -156,7 +159,10 @@ impl Distribution {
     }
 
     pub fn requirement(&self, name: &str) -> Option<&Requirement> {
-        self.requirements.iter().filter(|wanted| wanted.name == name).min_by_key(|wanted| wanted.is_conditional)
+        self.requirements
+            .iter()
+            .filter(|wanted| wanted.name == name)
+            .min_by_key(|wanted| (wanted.is_conditional, wanted.is_only_extra))
     }
 
     pub fn installed_at(&self) -> Option<SystemTime> {
@@ -167,17 +173,29 @@ impl Distribution {
         if self.name == "torch" { "pytorch" } else { &self.name }
     }
 
+    fn conda_record(&self) -> Option<PathBuf> {
+        let start = format!("{}-{}-", self.conda_name(), self.version.split('+').next().unwrap_or_default());
+        let records = listing(&self.site.ancestors().nth(3)?.join("conda-meta"));
+        records.into_iter().find(|record| file_name(record).starts_with(&start))
+    }
+
     pub fn is_from_conda(&self) -> bool {
-        // Older packages of conda's have an egg's metadata, which names no installer.
-        let is_in_conda_meta = || {
-            let start = format!("{}-{}-", self.conda_name(), self.version.split('+').next().unwrap_or_default());
-            let records = self.site.ancestors().nth(3).map(|prefix| listing(&prefix.join("conda-meta")));
-            records.iter().flatten().any(|record| file_name(record).starts_with(&start))
-        };
         match read_text(&self.info.join("INSTALLER")).trim() {
-            "" => is_in_conda_meta(),
+            // Older packages of conda's have an egg's metadata, which names no installer.
+            "" => self.conda_record().is_some(),
             installer => installer == "conda",
         }
+    }
+
+    /// Its binaries that were installed, and are gone. conda's recipes drop files, such as SciPy's tests, and keep the RECORD.
+    pub fn lost_binaries(&self) -> impl Iterator<Item = &Recorded> {
+        let of_conda = LazyCell::new(|| {
+            self.is_from_conda().then(|| self.conda_record().map(|record| read_text(&record)).unwrap_or_default())
+        });
+        self.binaries.iter().filter(move |recorded| {
+            !recorded.path.exists()
+                && of_conda.as_ref().is_none_or(|files| files.contains(&format!("/{}\"", file_name(&recorded.path))))
+        })
     }
 
     /// Whether its wheel was made for everyone, and not on one user's machine.

@@ -66,6 +66,15 @@ impl Environment {
     pub fn copies_of<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a PathBuf> {
         packages::copies_of(&self.packages, name)
     }
+
+    /// Those that would serve for a library once loaded by their path, as `libx.so.2.0.1` does for `libx.so.2`.
+    pub fn preloadable<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a PathBuf> {
+        let goes_by_it = move |path: &&PathBuf| {
+            path.file_name().is_some_and(|file| file.as_encoded_bytes().starts_with(name.as_bytes()))
+                && self.loader.binary(path).is_ok_and(|binary| binary.elf.soname.as_deref() == Some(name))
+        };
+        self.copies_of(name).chain(self.packages.iter().flat_map(|package| &package.binaries).filter(goes_by_it))
+    }
 }
 
 /// The start of a regular file; nothing if it cannot be read.

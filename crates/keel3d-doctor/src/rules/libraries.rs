@@ -30,13 +30,16 @@ fn other_copies(load: &Load, fault: &Fault, name: &str) -> Vec<PathBuf> {
     env.copies_of(name).cloned().chain(searched).chain(elsewhere).filter(|path| path.is_file()).collect()
 }
 
+/// The CUDA that a library is from, in words, if that is not torch's.
+fn other_cuda(load: &Load, name: &str) -> Option<String> {
+    libraries::other_toolkit(name, load.subject.case.env.torch.as_ref().filter(|_| !load.is_of_torch())?.cuda?)
+}
+
 fn missing_cuda(load: &Load, fault: &Fault, name: &str, stem: &str) -> Finding {
     let case = load.subject.case;
     let target = load.subject.target;
     let torch = case.env.torch.as_ref().and_then(|torch| Some((torch.title(), torch.cuda?)));
-    let other =
-        torch.as_ref().filter(|_| !load.is_of_torch()).and_then(|(_, cuda)| libraries::other_toolkit(name, *cuda));
-    if let (Some(other), Some((torch, cuda))) = (other, &torch) {
+    if let (Some(other), Some((torch, cuda))) = (other_cuda(load, name), &torch) {
         let summary = format!("{} was built with {other}, but {torch} has CUDA {cuda}", load.culprit(fault));
         let mut finding = Finding::error(Cause::CudaVersionMismatch, summary);
         let is_prebuilt = target.distribution(case).is_some_and(|owner| owner.is_prebuilt());
@@ -108,15 +111,23 @@ pub(super) fn missing(load: &Load, fault: &Fault, name: &str) -> Option<Finding>
         let summary = format!("{} needs {name}, which is on no search path", load.culprit(fault));
         Finding::error(cause, summary).evidence([load.location(fault)])
     };
-    let lacks_torch_cuda =
-        |other: &Fault| matches!(&other.problem, Problem::NoLibrary(name) if kind(name) == Kind::TorchCuda);
+    let missed = || {
+        load.outcome.faults.iter().filter_map(|other| match &other.problem {
+            Problem::NoLibrary(name) => Some(name),
+            _ => None,
+        })
+    };
     Some(match kind(name) {
         Kind::Torch | Kind::TorchCuda => missing_torch(load, fault, name),
         // The right torch brings these with it.
         Kind::Cuda(_)
             if case.env.torch.as_ref().is_none_or(|t| t.cuda.is_none())
-                && load.outcome.faults.iter().any(lacks_torch_cuda) =>
+                && missed().any(|name| kind(name) == Kind::TorchCuda) =>
         {
+            return None;
+        }
+        // Some libraries keep their number across releases of CUDA. Its build for this one may not miss them.
+        Kind::Cuda(_) if other_cuda(load, name).is_none() && missed().any(|name| other_cuda(load, name).is_some()) => {
             return None;
         }
         Kind::Cuda(stem) => missing_cuda(load, fault, name, stem),
@@ -238,7 +249,11 @@ impl Shortfall<'_> {
             return conflict;
         }
         let culprit = load.culprit(self.fault);
-        if let Some(copy) = self.better_copy(load) {
+        let owner = case.env.distributions.owner(&self.provider.path);
+        let pin = owner.and_then(|owner| pin(case.env, &self.fault.by.path, &owner.name));
+        // Then another package's private copy is beside the point.
+        let breaks_pin = owner.zip(pin.as_ref()).is_some_and(|(owner, (_, pin))| !pin.allows(&owner.version));
+        if let Some(copy) = self.better_copy(load).filter(|_| !breaks_pin) {
             let summary = format!(
                 "The wrong {name} is found first, by {}, and {culprit} fails with it",
                 self.provider.via.in_words()
@@ -246,9 +261,7 @@ impl Shortfall<'_> {
             let finding = Finding::error(Cause::LibraryShadowed, summary).evidence(self.evidence(load));
             return finding.evidence([format!("{} has it", copy.display())]).fix([self.prefer(&copy)]);
         }
-        let owner = case.env.distributions.owner(&self.provider.path);
         let summary = format!("{} does not suit {culprit}", owner.map_or(name.clone(), |owner| owner.title()));
-        let pin = owner.and_then(|owner| pin(case.env, &self.fault.by.path, &owner.name));
         let fix = match (owner, &pin) {
             (_, Some((_, pin))) if !pin.versions.is_empty() => {
                 case.env.installer.install(remedies::REINSTALL_FLAGS, &[&pin.to_string()])

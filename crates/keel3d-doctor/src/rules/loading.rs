@@ -116,7 +116,7 @@ fn is_all_lost(subject: &Subject) -> bool {
     let env = subject.case.env;
     let Some(owner) = subject.target.distribution(subject.case) else { return false };
     let start = env.torch.as_ref().map_or(&env.interpreter, |torch| &torch.process);
-    let anywhere = |name: &str| env.copies_of(name).next().cloned();
+    let anywhere = |name: &str| env.preloadable(name).next().cloned();
     let is_fatal = |fault: &Fault| match &fault.problem {
         // The machine that examines a package need not be the one that runs it.
         Problem::NoLibrary(name) => kind(name) != Kind::Driver,
@@ -172,7 +172,7 @@ pub(super) fn findings(subject: &Subject) -> Vec<Finding> {
         let by_hand = |name: &str| {
             let is_own = |path: &&std::path::PathBuf| path.starts_with(&package.location);
             let may_be_nvidias = matches!(kind(name), Kind::Cuda(_)) && !subject.binary.links_torch();
-            env.copies_of(name).find(|path| is_own(path) || may_be_nvidias).cloned()
+            env.preloadable(name).find(|path| is_own(path) || may_be_nvidias).cloned()
         };
         (process, outcome) = attempt(subject, start, &by_hand);
         let siblings: Vec<_> = subject.siblings().collect();

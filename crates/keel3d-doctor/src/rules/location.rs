@@ -147,7 +147,7 @@ fn unbuilt_imports(case: Case, scope: &Scope, package: &Package) -> Vec<Finding>
 fn lost(case: Case, scope: &Scope) -> Vec<Finding> {
     let mut findings = Vec::new();
     for owner in case.env.distributions.iter().filter(|owner| scope.includes(&owner.name)) {
-        for recorded in owner.binaries.iter().filter(|recorded| !recorded.path.exists()) {
+        for recorded in owner.lost_binaries() {
             let name = file_name(&recorded.path);
             let is_superseded = case.env.distributions.iter().filter(|other| other.name == owner.name).count() > 1;
             if case.env.python.accepts(&name) && !name.starts_with("lib") && !is_superseded {

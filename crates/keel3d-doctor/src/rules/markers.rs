@@ -1,15 +1,19 @@
 //! Faults that the loader lets through: the wrong NumPy, Python or CUDA major, and no CUDA half.
 
+use std::path::Path;
+
 use super::subject::Subject;
 use super::{Case, fixes, symbols};
 use crate::binary::Binary;
+use crate::facts::distributions::Distribution;
 use crate::finding::{Cause, Finding, Severity};
 use crate::known::Release;
 use crate::known::cuda::{runtime_name, runtimes_differ};
 use crate::known::drop_ins::DropIn;
 use crate::known::libraries::without_variant;
 
-pub(super) fn numpy(case: Case, binary: &Binary, title: &str) -> Option<Finding> {
+/// `path` is the file as its distribution lists it.
+pub(super) fn numpy(case: Case, path: &Path, binary: &Binary, title: &str) -> Option<Finding> {
     let folder = &case.env.package("numpy")?.location;
     let numpy =
         case.env.distributions.get("numpy").filter(|numpy| Release::parse(&numpy.version) >= Some(Release(2, 0)))?;
@@ -30,7 +34,17 @@ pub(super) fn numpy(case: Case, binary: &Binary, title: &str) -> Option<Finding>
             "It takes NumPy's C interface from numpy.core, which NumPy 2 refuses, and knows nothing of numpy._core"
         }
     };
-    let finding = finding.evidence([format!("The file is {}", binary.path.display()), proof.into()]);
+    let mut finding = finding.evidence([format!("The file is {}", binary.path.display()), proof.into()]);
+    // triton takes arrays only in its interpreter, and comes with every torch.
+    let does_without = |owner: &&Distribution| {
+        owner.is_prebuilt() && owner.requirement("numpy").is_none_or(|numpy| numpy.is_only_extra)
+    };
+    if let Some(owner) = case.env.distributions.owner(path).filter(does_without)
+        && binary.markers().misreads_numpy_2()
+    {
+        let limit = format!("{} does not require NumPy, so only a part of it that takes arrays fails", owner.name);
+        finding = finding.evidence([limit]).at_most(Severity::Note);
+    }
     Some(finding.fix([
         case.env.installer.install("", &["numpy<2"]),
         "# Or upgrade or rebuild what was built for NumPy 1".into(),
@@ -127,7 +141,7 @@ fn no_cuda_half(subject: &Subject) -> Option<Finding> {
 /// `loads` says that the loader has no objection.
 pub(super) fn findings(subject: &Subject, loads: bool) -> Vec<Finding> {
     let mut findings = Vec::from_iter(python(subject));
-    findings.extend(numpy(subject.case, &subject.binary, &subject.title()));
+    findings.extend(numpy(subject.case, &subject.target.path, &subject.binary, &subject.title()));
     if loads {
         findings.extend(cuda_major(subject).into_iter().chain(no_cuda_half(subject)));
     }

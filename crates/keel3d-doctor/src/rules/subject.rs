@@ -146,7 +146,12 @@ impl<'a> Subject<'a> {
         }
         let owner = self.target.distribution(self.case);
         let is_all_foreign = owner.is_some_and(|owner| owner.is_for_another_python(python.release()));
-        if !(is_all_foreign || self.binary.links_torch() || self.binary.uses_gpu() || self.target.is_needed()) {
+        // A wheel for every Python may hold one stray module, which a new install would only bring again.
+        let is_stray = owner.is_some_and(|owner| {
+            owner.is_prebuilt() && owner.binaries.iter().any(|other| file_name(&other.path).ends_with(".abi3.so"))
+        });
+        let is_about_gpus = self.binary.links_torch() || self.binary.uses_gpu();
+        if !(is_all_foreign || is_about_gpus && !is_stray || self.target.is_needed()) {
             return None;
         }
         let built_for = tagged_release(&self.name()).filter(|&release| release != python.release());

@@ -54,7 +54,7 @@ pub(super) fn findings(case: Case) -> Vec<Finding> {
     let Some(torch) = &case.env.torch else { return Vec::new() };
     let mut findings = of_import(case, torch);
     let bindings = torch.process.library("libtorch_python.so");
-    findings.extend(bindings.and_then(|library| markers::numpy(case, &library.binary, &torch.title())));
+    findings.extend(bindings.and_then(|library| markers::numpy(case, &library.path, &library.binary, &torch.title())));
     match torch.cuda {
         Some(_) => findings.extend(of_kernels(case, torch)),
         None => findings.push(without_cuda(case, torch)),
