@@ -156,6 +156,22 @@ OWNERS = [
 ]
 # By the kind of thing that a compiler says.
 CODE = [
+    (
+        "source-missing-include",
+        "before the ::",
+        'nms.cu(90): error: name followed by "::" must be a class or namespace name',
+    ),
+    (
+        "build-dependency-missing",
+        "needs ../a.cuh",
+        "a.cu(7): fatal error C1083: \ufffd: \ufffd../a.cuh\ufffd: No such file",
+    ),
+    (
+        "build-dependency-missing",
+        "2.1.2",
+        "torch/include/pybind11/eigen.h:12:10: fatal error: eigen/matrix.h: No such file",
+    ),
+    ("build-dependency-missing", "libnccl-dev", "a.cpp:1:10: fatal error: nccl.h: No such file or directory"),
     ("build-failed", "core.symlinks", "a.h:1:1: error: expected unqualified-id before '.' token"),
     (
         "toolkit-arch-unsupported",
@@ -252,6 +268,7 @@ CMAKE = [
 ]
 # The same for linkers, make and the others.
 TOOLS = [
+    ("build-dependency-missing", "libnvshmem_host.so.3", "/usr/bin/ld: cannot find -l:libnvshmem_host.so"),
     (
         "build-dependency-missing",
         "-lpthread",
@@ -302,6 +319,16 @@ TOOLS = [
 ]
 # The same for exceptions.
 PYTHON = [
+    ("build-isolation-hides-torch", "", "RuntimeError: This package needs Torch to build."),
+    ("build-failed", "PRETEND_VERSION", "LookupError: setuptools-scm was unable to detect version for /src/ops."),
+    ("dependency-version-mismatch", "", "ImportError: Cannot import `packaging.licenses`."),
+    ("torch-cpu-only", "", IN_SETUP + "  self._regex.search(version)\nTypeError: expected string or bytes-like object"),
+    (
+        "extension-not-built",
+        "TORCH_EXTENSIONS_DIR",
+        'Setting up PyTorch plugin "bias_act_plugin"... Failed!\nFile "/lib/imp.py", line 296, in find_module\n'
+        "ImportError: No module named 'bias_act_plugin'",
+    ),
     (
         "stale-build",
         "`lock`",
@@ -519,7 +546,24 @@ SETTINGS = [
         IN_SETUP + "  setup(\npackaging.version.InvalidVersion: Invalid version: '1.0-a.b_c'",
     ),
 ]
-CASES = FORMS + PROGRAMS + OWNERS + CODE + CMAKE + TOOLS + PYTHON + MODULES + LOOK_ALIKES + TOOLCHAINS + SETTINGS
+# The log shows which of pip's steps failed, and not why.
+STEPS = [
+    (
+        "build-isolation-hides-torch",
+        "--no-build-isolation",
+        "Failed to build 'flash-attn' when getting requirements to build wheel",
+    ),
+    ("build-failed", "does not hold", "Failed to build 'plain' when getting requirements to build wheel"),
+    ("build-dependency-missing", "could not install", "Failed to build 'ops' when installing build dependencies"),
+    (
+        "build-failed",
+        "does not hold",
+        "error: command 'clang++' failed with exit status 1\nerror\nERROR: Failed building wheel for ops",
+    ),
+]
+CASES = (
+    FORMS + PROGRAMS + OWNERS + CODE + CMAKE + TOOLS + PYTHON + MODULES + LOOK_ALIKES + TOOLCHAINS + SETTINGS + STEPS
+)
 
 
 @pytest.mark.parametrize("capture", ["plain", "flattened", "cut at 37", "json"])

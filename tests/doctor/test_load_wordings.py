@@ -18,6 +18,10 @@ def frame(path, statement="import a"):
 # For each cause, words of the finding and the log.
 KINDS = {
     "torch-version-mismatch": [
+        ("", "ImportError: k2 was built using PyTorch 1.13.1+cu117\nBut you are using PyTorch 2.5.1+cu124 to run it"),
+        ("", "ERROR! The extension needs to work with PyTorch 2.3.*, but PyTorch 2.5.1+cu124 is found."),
+        ("", "UserWarning: Failed to load image Python extension: Could not load this library: /a/image.so"),
+        ("torchao", frame(f"{SITE}/torchao/a.py") + "AttributeError: module 'torch' has no attribute 'int1'"),
         ("torch 2.1 takes torchvision==0.16.*", "torch==2.1.0\nRuntimeError: operator torchvision::nms does not exist"),
         ("auditwheel", "ImportError: libc10-09ae2961.so: cannot open shared object file"),
         (
@@ -68,6 +72,7 @@ KINDS = {
         ("import torch", "ImportError: dlopen(/x/a.so, 2): Library not loaded: @rpath/libc10.dylib")
     ],
     "system-library-missing": [
+        ("ffmpeg", "FFmpeg version 7: libavutil.so.59: cannot open shared object file: No such file or directory"),
         ("zlibwapi.dll", "Could not locate zlibwapi.dll. Please make sure it is in your library path!"),
         ("--blas=openblas", "ImportError: /e/_C.so: undefined symbol: cblas_sgemm"),
         ("libnuma1", "Failed to import with ImportError('libnuma.so.1: cannot open shared object file')"),
@@ -80,6 +85,8 @@ KINDS = {
     ],
     "stale-build": [("torch_extensions", f"ImportError: DLL load failed while importing upfirdn2d_plugin: {NO_DLL}")],
     "extension-not-built": [
+        ("", "FileNotFoundError: Could not find shared object file for Transformer Engine torch lib."),
+        ("", "ImportError: cannot import name '_C' from 'pytorch3d' (/a/third_party/pytorch3d/pytorch3d/__init__.py)"),
         ("compiled part", "RuntimeError: The custom CUDA extension is not available."),
         ("", "ModuleNotFoundError: No module named '_pvcnn_backend'"),
         ("", "ModuleNotFoundError: No module named 'custom_rasterizer_kernel'"),
@@ -137,6 +144,7 @@ KINDS = {
         ),
     ],
     "extension-api-mismatch": [
+        ("", "TypeError: tabulate" + SIGNATURE.replace("T, arg1: int", "torch.Tensor, arg1: torch.Tensor")),
         ("not registered", "AttributeError: '_OpNamespace' 'gsplat' object has no attribute 'rasterization_2dgs'"),
         ("", "RuntimeError: function _RasterizeGaussiansBackward returned an incorrect number of gradients"),
         ("", "TypeError: ms_deform_attn_backward(): incompatible function arguments."),
@@ -159,6 +167,7 @@ KINDS = {
         ("", f"x = conv_cuda.conv_fwd(x, 1, True)\nTypeError: conv_fwd{SIGNATURE}"),
     ],
     "extension-arch-missing": [
+        ("TORCH_CUDA_ARCH_LIST", "This program was not compiled for SM 86"),
         ("garbage", "= _C.rasterize_gaussians(*args)\nCUDA out of memory. Tried to allocate 131071.75 GiB"),
         ("garbage", "= _C.rasterize_gaussians(*args)\nRuntimeError: numel: integer multiplication overflow"),
         ("sdpa", "CUDA error (/x/flash-attention/hopper/flash_fwd_launch_template.h:188): invalid argument"),
@@ -174,6 +183,14 @@ KINDS = {
         ("", "= _C.rasterize_gaussians(*args)\nTried to allocate 67109.01 GiB. GPU 0 has a total capacty of 23.69 GiB"),
     ],
     "dependency-version-mismatch": [
+        ("nvidia-nccl", "ImportError: libtorch_cuda.so: undefined symbol: ncclCommResume"),
+        ("MKL is older", f"ImportError: {SITE}/torch/lib/libtorch_cpu.so: undefined symbol: vmsLog2"),
+        ("Upgrade numba", "ImportError: Numba needs NumPy 1.26 or less"),
+        ("Cython", "TypeError: C function cuda.bindings.cyruntime.cudaMemAdvise has wrong signature (expected int)"),
+        (
+            "mmcv-full>=1.3.7,<=1.4.0",
+            "MMCV==1.5.0 is used but incompatible. Please install mmcv>=[1, 3, 7], <=[1, 4, 0].",
+        ),
         ("", f"ImportError: {SITE}/torch/lib/libtorch_cpu.so: undefined symbol: cblas_gemm_f16f16f32"),
         ("mmcv-full 1.4", "ImportError: cannot import name 'Voxelization' from 'mmcv.ops'"),
         (
@@ -184,6 +201,7 @@ KINDS = {
     ],
     "toolkit-missing": [("CUDA_HOME", "AttributeError: 'NoneType' object has no attribute 'CameraModelType'")],
     "conflicting-packages": [
+        ("Uninstall every", "AttributeError: module 'spconv' has no attribute '__version__'"),
         ("force=True", "KeyError: 'SparseConv2d is already registered in conv layer'"),
         ("one copy", "what(): Only a single TORCH_LIBRARY can be used to register the namespace a"),
     ],
@@ -201,15 +219,20 @@ KINDS = {
         ("", "RuntimeError: CUDA error: API call is not supported in the installed CUDA driver"),
     ],
     "torch-arch-missing": [
+        ("sm_120", "UserWarning: A GPU with CUDA capability sm_120 is not compatible\nRuntimeError: no kernel image"),
         ("", "RuntimeError: cuDNN version 91002 is not compatible with devices with SM < 7.5."),
     ],
     "source-tree-shadows-install": [
         ("", "ImportError: cannot import name '_C' from 'detectron2' (unknown location)"),
     ],
     "library-shadowed": [
+        ("another Python's torch", "ImportError: libtorch_python.so: undefined symbol: PyObject_CallOneArg"),
+        ("LD_PRELOAD", f"libtorch_python.so: undefined symbol: {GPU_TRACE}"),
+        ("reinstall nvidia-nvjitlink", "ImportError: libcusparse.so.12: undefined symbol: __nvJitLinkComplete_12_4"),
         ("", "libcublas.so.11: symbol cublasLtGetStatusString version libcublasLt.so.11 not defined in file"),
     ],
     "python-abi-mismatch": [
+        ("", "ImportError: libtorch_python.so: undefined symbol: PySlice_Unpack"),
         ("ARCHFLAGS", "ImportError: dlopen(/x/_C.so): (mach-o file, but is an incompatible architecture"),
         ("64-bit", "ImportError: DLL load failed while importing _C: %1 is not a valid Win32 application."),
     ],

@@ -138,9 +138,10 @@ pub(super) fn fix(cause: Cause, pip: &Installer, extension: Option<&Extension>) 
             "# Keep only the build for torch's CUDA, and uninstall the others. This names it, and gives the commands:",
             "keel3d doctor",
         ]),
-        LibraryShadowed => {
-            lines(&["# Put the folder of the wheel's own copy first on LD_LIBRARY_PATH, or:", "unset LD_LIBRARY_PATH"])
-        }
+        LibraryShadowed => lines(&[
+            "# Put the folder of the right copy, most often the wheel's own, first on LD_LIBRARY_PATH, or its file in LD_PRELOAD. Or:",
+            "unset LD_LIBRARY_PATH",
+        ]),
         SourceTreeShadowsInstall => lines(&[
             "# Start Python from another folder, or rename the source folder. If no copy is installed, build it in that",
             &format!("# folder: {}", pip.install("--no-build-isolation --editable", &["."])),

@@ -63,6 +63,8 @@ fn of_name(hit: &Hit) -> Option<Reading> {
     match module {
         // An import in a circle lacks names too.
         _ if hit.just_after(120).contains("'frompartially") => None,
+        // It has a verdict of its own.
+        "spconv" if hit.word == "__version__" => None,
         "spconv" | "spconv.utils" => {
             Some(mismatch(hit, module).summary("The code was written for another major version of spconv").fix([
                 "# For spconv 2, write `import spconv.pytorch as spconv`, x = x.replace_feature(f) for x.features = f,",
@@ -128,9 +130,10 @@ fn of_binding(hit: &Hit) -> Option<Reading> {
     let passed = statement.rsplit_once(&format!(".{function}(")).filter(|(_, rest)| rest.ends_with(')'));
     let taken = hit.after.split("->").next()?.matches(',').count();
     let is_of_a_type = passed.is_some_and(|(_, passed)| passed.matches(',').count() == taken);
-    // Without its call, only its name shows that it is an op's.
-    let is_of_op = passed.is_none()
-        && ["fwd", "bwd", "forward", "backward", "_cuda", "_gpu", "_wrapper"].iter().any(|end| function.ends_with(end));
+    // Without its call, only its name or its arguments show that it is an op's.
+    let endings = ["fwd", "bwd", "forward", "backward", "_cuda", "_gpu", "_wrapper"];
+    let takes_tensors = hit.just_after(120).contains("(arg0:torch.tensor,arg1:torch.tensor");
+    let is_of_op = passed.is_none() && (takes_tensors || endings.iter().any(|end| function.ends_with(end)));
     (hit.text.contains("incompatible") && (is_of_module && !is_of_a_type || is_of_op)).then(|| {
         Reading::new(Rank::Symptom, ExtensionApiMismatch, hit)
             .quoting_line(hit)
@@ -168,6 +171,9 @@ fn of_version_check(known: &Circumstances, hit: &Hit) -> Reading {
         .summary("A package refuses the installed version of one that it needs")
         .quoting_line(hit);
     let asked = hit.just_after(120).split_once("pleaseinstall").map_or("", |(_, asked)| asked);
+    // Early releases print each bound as a list, as in "[1, 3, 7]".
+    let bounds: Vec<_> = asked.split("],").map(|bound| bound.replace(',', ".").replace(['[', ']'], "")).collect();
+    let asked = if asked.contains("=[") { bounds.join(",") } else { asked.into() };
     let Some(found) =
         crate::ascii_regex(r"^([a-z0-9]+)((?:,?[<>=]=?\d+(?:\.\d+)*(?:rc\d+)?)+)").captures(asked.as_bytes())
     else {
@@ -181,7 +187,9 @@ fn of_version_check(known: &Circumstances, hit: &Hit) -> Reading {
         versions += &format!(",<{bound}");
     }
     let name = if name == "mmcv" && versions.starts_with(">=1.") { "mmcv-full".into() } else { name };
-    let mut reading = reading.fix([known.installer.install("--no-build-isolation", &[&format!("{name}{versions}")])]);
+    let wider = "# Or keep it, and widen the bound in the file that raises this, such as mmcv_maximum_version. Its authors never tried that";
+    let install = known.installer.install("--no-build-isolation", &[&format!("{name}{versions}")]);
+    let mut reading = reading.fix([install.as_str(), wider]);
     reading.extension = Extension::named(&name);
     reading
 }

@@ -3,7 +3,7 @@
 use super::circumstances::Circumstances;
 use super::clues::Hit;
 use super::patterns::Clue;
-use super::{Rank, Reading};
+use super::{Rank, Reading, advice};
 use crate::finding::Cause::*;
 use crate::known::libraries::{self, Kind, kind};
 use crate::known::symbols::{self, Owner, StringAbi};
@@ -20,6 +20,17 @@ fn is_at_import_of_torch(hit: &Hit) -> bool {
 
 fn is_torch_loaded(hit: &Hit) -> bool {
     hit.last_frame().is_some_and(|frame| frame.ends_with("/torch/_ops.py"))
+}
+
+/// The name of the file that lacks a symbol.
+fn asker(hit: &Hit) -> &str {
+    hit.before.trim_end_matches(':').rsplit(['/', ':', '\'']).next().unwrap_or_default()
+}
+
+/// torch's own files suit each other and their Python, so such a one that fails is most likely of another torch.
+fn is_asked_by_torch(hit: &Hit) -> bool {
+    ["libtorch_python.so", "libtorch_cpu.so", "libtorch_cuda.so", "libc10_cuda.so"].contains(&asker(hit))
+        || hit.file().is_some_and(|file| file.contains("/torch/lib/") || file.contains("/torch/_C."))
 }
 
 /// torch declares `data_ptr<T>` for any type, and defines it only for its own.
@@ -57,7 +68,7 @@ fn of_torch_symbol(known: &Circumstances, hit: &Hit) -> Reading {
         releases.is_none_or(|releases| releases.iter().any(is_other))
     };
     let causes: &[_] = match abi {
-        _ if file.contains("/torch/lib/") || file.contains("/torch/_C.") => &[LibraryShadowed, ConflictingPackages],
+        _ if is_asked_by_torch(hit) => &[LibraryShadowed, ConflictingPackages],
         _ if known.torch_lacks_cuda && symbols::names_gpu_code(symbol) => &[TorchCpuOnly, TorchVersionMismatch],
         _ if no_compiler.is_some() || file.contains("torch_extensions") => &[StaleBuild, TorchVersionMismatch],
         Some(_) if is_in_installed == Some(false) => &[TorchVersionMismatch, Cxx11AbiMismatch, StaleBuild],
@@ -105,10 +116,19 @@ fn of_cuda_symbol(known: &Circumstances, hit: &Hit, stem: &str) -> Reading {
         }
         _ => [DependencyVersionMismatch, ConflictingPackages, LibraryShadowed],
     };
-    let pinned = format!("# Install the {stem} that torch requires, and no other build of it. This gives the command:");
-    Reading::among(Rank::Direct, &causes, hit)
-        .evidence([format!("It belongs to NVIDIA's {stem}, so the copy that was loaded is too old")])
-        .fix((causes[0] == DependencyVersionMismatch).then_some([pinned, "keel3d doctor".into()]).into_iter().flatten())
+    let reading = Reading::among(Rank::Direct, &causes, hit)
+        .evidence([format!("It belongs to NVIDIA's {stem}, so the copy that was loaded is too old")]);
+    let pinned = format!("reinstall nvidia-{stem} in the version that torch requires, and no other build of it");
+    match causes[0] {
+        LibraryShadowed => reading
+            .fix(advice::fix(LibraryShadowed, &known.installer, None))
+            .fix([format!("# If it fails even so, {pinned}")]),
+        DependencyVersionMismatch => reading.fix([
+            format!("# Unless an older copy is on LD_LIBRARY_PATH, {pinned}. This gives the command:"),
+            "keel3d doctor".into(),
+        ]),
+        _ => reading,
+    }
 }
 
 fn of_symbol(known: &Circumstances, hit: &Hit) -> Option<Reading> {
@@ -129,6 +149,11 @@ fn of_symbol(known: &Circumstances, hit: &Hit) -> Option<Reading> {
     let mut reading = match owner {
         Owner::Torch => of_torch_symbol(known, hit),
         Owner::Cuda(stem) => of_cuda_symbol(known, hit, stem),
+        // Python 3.6.0 lacks the functions for slices that 3.6.1 has.
+        Owner::Python if asker(hit) == "libtorch_python.so" && !symbol.starts_with("PySlice_") => {
+            among(&[LibraryShadowed, PythonAbiMismatch])
+                .summary("The libtorch_python.so that is found first is most likely of another Python's torch")
+        }
         Owner::Python => among(&[PythonAbiMismatch, StaleBuild]),
         Owner::CxxRuntime => among(&[LibstdcxxTooOld, Cxx11AbiMismatch]),
         Owner::Glibc => among(&[GlibcTooOld]),
@@ -144,6 +169,11 @@ fn of_symbol(known: &Circumstances, hit: &Hit) -> Option<Reading> {
                 remedies::older_mkl(&known.installer, true),
                 format!("# Where conda did not make the environment: {}", remedies::older_mkl(&known.installer, false)),
             ]),
+        Owner::Unknown if is_asked_by_torch(hit) && (symbol.starts_with("vms") || symbol.starts_with("vmd")) => {
+            among(&[DependencyVersionMismatch, LibraryShadowed])
+                .summary("MKL is older than torch was built for")
+                .fix(["# Upgrade mkl, from where torch came, and take any other MKL off LD_LIBRARY_PATH"])
+        }
         Owner::Unknown if is_asked_by_ctypes && hit.before.ends_with("_cpu.so:") => among(&[BuiltWithoutCuda, CudaLibraryMissing])
             .summary("The package fell back to its library for the CPU, which lacks the GPU's functions"),
         Owner::Unknown if is_module && symbol.starts_with("cblas_") => among(&[SystemLibraryMissing, DependencyVersionMismatch])
@@ -274,7 +304,7 @@ pub(super) fn readings(known: &Circumstances) -> Vec<Reading> {
         let error = hit.just_before(400);
         let is_warning = hit.is_warning();
         // Many packages try for an optional library, and print why they go on without it.
-        let is_raised = ["importerror:", "importerror(", "oserror:", "loadingsharedlibraries:"]
+        let is_raised = ["importerror:", "importerror(", "oserror:", "loadingsharedlibraries:", "ffmpegversion"]
             .iter()
             .any(|mark| error.contains(mark));
         if reading.finding.cause == SystemLibraryMissing && (is_probe || is_warning || !is_raised) {

@@ -84,7 +84,10 @@ fn of_module(known: &Circumstances, hit: &Hit) -> Option<Reading> {
         || place.and_then(Extension::of_path).is_none() && !whole.ends_with("._C");
     // A package with no place is a folder without `__init__.py`, as the root of a clone is.
     let is_bare_folder = place == Some("unknownlocation") && Extension::named(parent).is_some();
-    let is_hidden = is_bare_folder || is_in_checkout && is_own_frame && !is_built_in_place;
+    // Nobody starts a program in there, so an editable install leads to it.
+    let vendors = ["/third_party/", "/thirdparty", "/third-party/", "/3rdparty/", "/submodules/", "/external/"];
+    let is_vendored = place.is_some_and(|place| vendors.iter().any(|folder| place.contains(folder)));
+    let is_hidden = is_bare_folder || is_in_checkout && is_own_frame && !is_built_in_place && !is_vendored;
     let causes: &[_] = match is_hidden && !known.clues.has(Clue::NeverBuilt) {
         true => &[SourceTreeShadowsInstall, ExtensionNotBuilt, PythonAbiMismatch],
         false if is_in_package => &[ExtensionNotBuilt, SourceTreeShadowsInstall, PythonAbiMismatch],

@@ -94,7 +94,7 @@ pub(super) const PATTERNS: &[(Clue, &[&str])] = &[
         r"'_opnamespace' ('\w+')? object has no attribute",
         r"(c\+\+/cuda extensions \.|\[xformers\] :) \w+ was built for",
         r"xformers wasn't build with cuda support",
-        r"oserror : could not load this library :",
+        r"(oserror|python extension) : '? could not load this library :",
         r"module 'torchvision' has no attribute 'extension'",
         r"cannot (find|load) (dgl c\+\+)? (graphbolt|sparse) (c\+\+)? library",
     ]),
@@ -106,6 +106,7 @@ pub(super) const PATTERNS: &[(Clue, &[&str])] = &[
     (NoKernel, &[
         r"no kernel image",
         r"no_binary_for_gpu",
+        r"this program was not compiled for sm \d",
         r"no binary for gpu",
         r"named symbol not found",
         // gsplat's words for any failure to find its kernel. Every GPU has 48 kB.
@@ -193,6 +194,7 @@ pub(super) const PATTERNS: &[(Clue, &[&str])] = &[
         r"\.so : (file too short|invalid elf header)",
         r"could not find module '_\w+_(cpu|cuda)' in",
         r"kaolin placeholder wheel",
+        r"error : could not find shared object file for",
         r"error : [\w.]+ requires cuda extensions",
         r"warning : apex was installed without --(cuda|cpp)_ext",
         r"warning : failed to load custom c\+\+ ops",
@@ -216,6 +218,8 @@ pub(super) const PATTERNS: &[(Clue, &[&str])] = &[
     (Plainly(TorchVersionMismatch), &[
         r"error : pytorch version mismatch !",
         r"error : expected pytorch version \d\.\d+ but found",
+        r"error : \w+ was built (using|with|against) pytorch \d[\w.+]* ,? but",
+        r"needs to work with pytorch \d[\d.*]+ , but",
     ]),
     (Plainly(ExtensionArchMissing), &[
         r"error : \w+ only supports (ampere|hopper|turing) gpus",
@@ -261,6 +265,7 @@ pub(super) const PATTERNS: &[(Clue, &[&str])] = &[
     ]),
     (Plainly(TorchArchMissing), &[
         r"sm_\d+ is not compatible with the current pytorch",
+        r"with cuda capability sm_\d+ is not compatible",
         r"pytorch no longer supports this gpu",
         r"which requires cuda_version >= \d+",
         r"cuda capability supported by this (version of pytorch|library)",

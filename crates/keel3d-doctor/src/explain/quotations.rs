@@ -41,6 +41,7 @@ const PARTS: &[(&str, &str)] = &[
     (r"Unknown compute capability\.?$", "Unknown compute capability. Specify the target"),
     (r"not find compatible tinycudann extension", "$0 for compute capability"),
     (r"capability sm_\d+ is not compatible", "$0 with the current PyTorch"),
+    (r"name followed by '::' must be a class", "a.cu(9): error: $0"),
     (r"_get_cuda_arch_flags", "in $0"),
     (r"register_finder\(pkgutil\.ImpImporter", "AttributeError: module 'pkgutil' has no attribute 'ImpImporter'"),
     (r"([\w./+-]+\.(?:cpp|cu|cuh|h|hpp)): (error.*)", "$1(9): $2"),

@@ -161,6 +161,24 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Take the release that the code pins, most often a newer mmcv: the ops of 3D detection came with mmcv-full 1.4"],
     },
     Verdict {
+        wordings: &[r"typeerror : c function [\w.]+ has wrong signature", r"error : [\w.]+ does not export expected c function"],
+        cause: DependencyVersionMismatch,
+        summary: "A module of Cython's was built against another release of the package that the error names",
+        fix: &[],
+    },
+    Verdict {
+        wordings: &[r"importerror : numba needs numpy \d\.\d+ or (less|greater)"],
+        cause: DependencyVersionMismatch,
+        summary: "This numba refuses the installed NumPy",
+        fix: &["# Upgrade numba, which brings a NumPy that suits it. Or install the numpy that the error names"],
+    },
+    Verdict {
+        wordings: &[r"attributeerror : module 'spconv' has no attribute '__version__'"],
+        cause: ConflictingPackages,
+        summary: "spconv has lost its files, as when one of two builds was uninstalled. Or it is spconv 1",
+        fix: &["# Uninstall every spconv and cumm, and then install one wheel for torch's CUDA, such as spconv-cu118"],
+    },
+    Verdict {
         wordings: &[r"cudnn version \d+ is not compatible with devices with sm <", r"cublas_status_arch_mismatch when calling"],
         cause: TorchArchMissing,
         summary: "The CUDA libraries that came with this torch have dropped the GPU",

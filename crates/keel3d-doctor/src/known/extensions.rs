@@ -36,6 +36,8 @@ const ORDINARY: &[Extension] = &[
         "# Reinstall torchtext for this torch. Its last release, torchtext==0.18, is for torch 2.3, so with a later torch do without it",
     ),
     ready("xformers", "# Reinstall xformers in its wheel for this torch and CUDA, from torch's own index, such as download.pytorch.org/whl/cu126"),
+    ready("torchao", "# Reinstall torchao in its release for this torch, which github.com/pytorch/ao lists"),
+    ready("torchcodec", "# Reinstall torchcodec in its release for this torch, which its README lists"),
     ready("dgl", "# Reinstall dgl in its wheel for this torch and CUDA, as with -f https://data.dgl.ai/wheels/torch-2.4/cu121/repo.html"),
     ready("bitsandbytes", "# Upgrade bitsandbytes, whose wheel has a library for each CUDA. If it picks the wrong one, set BNB_CUDA_VERSION"),
     ready("vllm", "# Reinstall vllm in a new environment, and let it bring the torch that it pins. For another torch, rebuild it from source"),

@@ -48,7 +48,7 @@ const HEADERS: &[(&str, Provider)] = &[
         OlderToolkit(CUDA_13, "include <cuda_runtime.h>"),
     ),
     ("cudnn", Toolkit("cudnn")),
-    ("nccl.h", Toolkit("nccl")),
+    ("nccl.h", System("libnccl-dev", "nccl")),
     ("cusparse", Toolkit("libcusparse-dev")),
     ("cublas", Toolkit("libcublas-dev")),
     ("cusolver", Toolkit("libcusolver-dev")),

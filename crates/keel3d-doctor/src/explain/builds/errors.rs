@@ -119,7 +119,9 @@ fn is_own_exception(hit: &Hit) -> bool {
         && hit.just_after(250).contains("duringhandlingofthe");
     // A script that goes on after a failed build misses its module.
     let is_of_product = hit.just_after(250).contains(".so:cannotopenshared") && hit.after.contains("torch_extensions/");
-    starts_line && !is_wrapper && !is_caught && !is_of_product
+    // A logger's level runs into the line before it.
+    let is_level = hit.as_written.contains("ERROR");
+    starts_line && !is_level && !is_wrapper && !is_caught && !is_of_product
 }
 
 /// Whether the traceback ends in torch's build helper or in setuptools, before any module was loaded.

@@ -74,6 +74,8 @@ pub(in crate::explain) enum Sign {
     StepError,
     Failure,
     InSetup,
+    /// One of pip's that comes before any compiling, and failed.
+    EarlyStep,
     /// The build runs in an environment that the installer made for it. The match goes on to any torch in there.
     Isolated,
     /// The headers lie where torch had them before 1.1.
@@ -95,6 +97,8 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
         r"error c1083 : [^']* '[\w./+-]+'",
         r"error c1083 : [^:']+ : [\w./+-]+\.(h|hpp|cuh) :",
         r"'[\w./+-]+\.(h|hpp|cuh)' : no such file or directory",
+        // Quotation marks that were decoded wrongly.
+        r"error c1083 : [^:']+ : [^\x00-\x7f]+ [\w./+-]+\.(h|hpp|cuh)",
     ]),
     (BareHeader, &[r"\.(h|hpp|cuh) : no such file"]),
     (NoName, &[
@@ -410,7 +414,7 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
         r"in run_setup",
         r"import (buildextension, cudaextension|cudaextension, buildextension)",
         r"usually indicates a problem with the package or the build environment",
-        r"error : (unable to pre-compile|cuda is not availabel)",
+        r"error : (unable to pre-compile|cuda is not availabel|this package needs torch to build)",
         r"notimplementederror : cuda is not available",
         r"typeerror : load_inline\(\) got an unexpected",
         r"in get_cuda_bare_metal_version",
@@ -429,7 +433,13 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
         r"torch_extensions/[\w./-]+/lock'",
         r"typeerror : (_jit_compile|_write_ninja_file\w*|_run_ninja_build)\(\)",
         r"test-easy-install-\d",
+        r"lookuperror : setuptools-scm was unable",
+        r"importerror : cannot import 'packaging\.licenses'",
         r"invalid '?pyproject\.toml'? config",
+    ]),
+    (EarlyStep, &[
+        r"when (getting requirements to build|installing build dependencies)",
+        r"(getting requirements to build \w+|install(ing)? build dependencies) (did not run|\.\.\. error|: finished with status 'error')",
     ]),
     (Isolated, &[r"(pip-build-env-|/builds-v\d/) ([\w./-]+/site-packages/torch/)?"]),
     (EarlyTorch, &[r"-packages/torch/lib/include"]),

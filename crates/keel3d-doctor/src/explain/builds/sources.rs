@@ -126,7 +126,8 @@ fn of_provider(known: &Circumstances, hit: &Hit, missing: &str, provider: Option
 }
 
 fn header_in(hit: &Hit) -> Option<&str> {
-    quoted(hit).last().or_else(|| hit.as_written.split(':').nth(1 + hit.text.contains("c1083") as usize))
+    let unquoted = || hit.as_written.split(':').nth(1 + hit.text.contains("c1083") as usize);
+    Some(quoted(hit).last().or_else(unquoted)?.trim_start_matches(|c: char| !c.is_ascii()))
 }
 
 /// From a line that is only "path/name.h: No such file or directory".
@@ -162,6 +163,11 @@ fn of_header(known: &Circumstances, hit: &Hit, header: &str) -> Option<Reading> 
             .fix(older_torch(known, Release(1, 11))),
         Some(Provider::System(..)) if header.eq_ignore_ascii_case("python.h") => of_provider(known, hit, header, provider)
             .fix(["# Windows' embedded Python has no headers. Copy include and libs from a full Python of its version"]),
+        _ if header.starts_with("eigen/") && hit.just_before(60).contains("pybind11/eigen.h") => {
+            reading(&[BuildDependencyMissing], hit)
+                .summary("This torch came without pybind11's folder for Eigen, as 2.1.0 and 2.1.1 did")
+                .fix(["# Take torch 2.1.2 or later. Or install pybind11, and put its include/pybind11 folder on CPATH"])
+        }
         Some(Provider::Toolkit(_)) if hit.just_before(120).contains("/cub-") => reading(&[CudaVersionMismatch], hit)
             .summary(format!("A CUB that is not the toolkit's own includes {header}, which this toolkit lacks"))
             .fix([ONE_CUB]),
@@ -194,6 +200,12 @@ fn of_header(known: &Circumstances, hit: &Hit, header: &str) -> Option<Reading> 
 fn of_library(known: &Circumstances, hit: &Hit) -> Option<Reading> {
     let name = quoted(hit).last().map_or(hit.word.as_str(), |file| file.trim_end_matches(".lib"));
     Some(match headers::of_library(name) {
+        _ if hit.text.ends_with("-l") && hit.after.starts_with(":lib") => {
+            let file = hit.spaced_after[1..].split([' ', ':']).next()?;
+            of_provider(known, hit, file, None).fix([format!(
+                "# A wheel has it only with a number, as in {file}.3. Link that name, or make a symlink to it with ln -s"
+            )])
+        }
         _ if name.is_empty() => return None,
         _ if hit.text.ends_with("-l") && hit.after.get(name.len()..).is_some_and(|rest| rest.starts_with("::")) => {
             reading(&[BuildDependencyMissing], hit)

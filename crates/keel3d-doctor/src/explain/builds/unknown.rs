@@ -1,12 +1,15 @@
 //! What can be said of a failed build whose error no wording fits.
 
 use super::errors::{self, Error, Tool};
+use super::patterns::Sign;
 use super::{guess, kinds, owners, package, places, sources, tools};
 use crate::explain::circumstances::Circumstances;
 use crate::explain::clues::Hit;
 use crate::explain::{Rank, Reading, advice};
 use crate::finding::Cause::*;
+use crate::known::extensions::Extension;
 use crate::known::owners::is_installed;
+use crate::known::remedies;
 
 const AS_IT_WAS_WRITTEN: [&str; 2] = [
     "# Update to the project's latest commit or release, with its submodules: git submodule update --init --recursive",
@@ -76,11 +79,24 @@ fn of_reference(error: Error) -> Option<Reading> {
     })
 }
 
+/// nvcc does not say which, and its source line had no name of a known owner.
+fn of_unknown_scope(error: Error) -> Option<Reading> {
+    (error.message().contains("namefollowedby'::'") && !is_installed(&error.place())).then(|| {
+        guess(&[SourceMissingInclude, TorchApiRemoved], error.hit)
+            .summary("The source uses a namespace or class that none of its headers declares")
+            .fix([format!("# In {}, #include the header of the name before the ::", sources::file_in_words(error.hit))])
+            .fix(["# If it is torch's, this torch may have moved or dropped it"])
+    })
+}
+
 pub(super) fn of_error(known: &Circumstances, error: Error) -> Reading {
     // A vague first error is often followed by one that names what it is about.
     let by_later = || errors::placed(known.clues).take(4).find_map(owners::of_names);
     let by_names = || match error.tool {
-        Tool::Compiler => owners::of_names(error).or_else(|| owners::of_source_line(error)).or_else(by_later),
+        Tool::Compiler => owners::of_names(error)
+            .or_else(|| owners::of_source_line(error))
+            .or_else(by_later)
+            .or_else(|| of_unknown_scope(error)),
         _ => of_reference(error),
     };
     let read = places::of_error(known, error).or_else(|| kinds::of_error(error));
@@ -98,9 +114,26 @@ pub(super) fn of_error(known: &Circumstances, error: Error) -> Reading {
     })
 }
 
+/// Before pip compiles anything, it installs what a build requires, and runs `setup.py` to ask for more.
+fn of_early_step(known: &Circumstances, hit: &Hit) -> Option<Reading> {
+    let step = known.clues.signs(Sign::EarlyStep).first()?;
+    if step.text.contains("dependencies") {
+        let reading = guess(&[BuildDependencyMissing], step);
+        return Some(reading.summary("pip could not install a package that the build requires").fix([
+            "# Check the network, and that the index has it for this Python and system. Or install what pyproject.toml",
+            "# lists under [build-system] yourself, in releases that there are",
+            remedies::WITHOUT_ISOLATION,
+        ]));
+    }
+    Extension::of_module(&package(known.clues, hit.at)?)?;
+    let reading = guess(&[BuildIsolationHidesTorch, ToolkitMissing], step);
+    Some(reading.summary("setup.py failed before it compiled anything, most likely as it imported torch"))
+}
+
 /// For a log that says only that the build failed.
 pub(super) fn of_failure(known: &Circumstances, hit: &Hit) -> Reading {
-    places::of_bug_report(known.clues).or_else(|| tools::of_other_compiler(known.clues)).unwrap_or_else(|| {
+    let read = places::of_bug_report(known.clues).or_else(|| tools::of_other_compiler(known.clues));
+    read.or_else(|| of_early_step(known, hit)).unwrap_or_else(|| {
         failed(known, hit, "and the log does not hold the error itself")
             .quoting_line(hit)
             .fix(["# Most such builds have a toolkit (CUDA_HOME) of another CUDA than torch's, or a GCC or MSVC that it refuses,",

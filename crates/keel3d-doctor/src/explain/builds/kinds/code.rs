@@ -98,12 +98,6 @@ pub(super) const KINDS: &[Verdict] = &[
         ],
     },
     Verdict {
-        wordings: &[r"identifier '(texture|surface|texturereference)' is undefined"],
-        cause: TorchApiRemoved,
-        summary: "The source uses texture references, which CUDA 12 dropped",
-        fix: &["# Port it to cudaTextureObject_t, or build it with a toolkit and a torch of CUDA 11"],
-    },
-    Verdict {
         wordings: &[r"(lvalue required|is not assignable) .{0,80} py_(size|type|refcnt)\("],
         cause: PythonAbiMismatch,
         summary: "The source sets a field of Python's objects in a way that Python 3.10 and 3.11 dropped",

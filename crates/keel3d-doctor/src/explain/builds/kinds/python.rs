@@ -2,6 +2,7 @@
 
 use super::Verdict;
 use crate::finding::Cause::*;
+use crate::known::remedies;
 
 #[rustfmt::skip]
 pub(super) const KINDS: &[Verdict] = &[
@@ -26,7 +27,10 @@ pub(super) const KINDS: &[Verdict] = &[
         fix: &["# Install the program that the traceback runs, and put it on PATH. On Windows, build in Visual Studio's x64 Native Tools prompt"],
     },
     Verdict {
-        wordings: &[r"torch\.version\.cuda .* (nonetype|assertionerror|expected string)"],
+        wordings: &[
+            r"torch\.version\.cuda .* (nonetype|assertionerror|expected string)",
+            r"_regex\.search\(version\) .* typeerror : expected string",
+        ],
         cause: TorchCpuOnly,
         summary: "setup.py asks for the CUDA of a torch that was built without it",
         fix: &[],
@@ -49,7 +53,7 @@ pub(super) const KINDS: &[Verdict] = &[
     },
     Verdict {
         wordings: &[
-            r"(error|exception) : (unable to import|please install) (py)?torch",
+            r"(error|exception) : (unable to import|please install|this package needs) (py)?torch",
             r"(error|exception) : [^/]{0,60} (without|unable to import|install) (py)?torch (installed|before|first|\.|$)",
             r"(error|exception) : [^/]{0,40} (py)?torch ((is)? not (installed|found)|[\d.,<>=]* but (couldn't|could not) find)",
         ],
@@ -100,7 +104,7 @@ pub(super) const KINDS: &[Verdict] = &[
         wordings: &[
             r"is installed but .{0,80} is required",
             r"(versionconflict|distributionnotfound|requires? [\w.-]+ [<>=]=|[\w-] [<>=]= [\d.]+ is required)",
-            r"(module '|from ')(numpy|cython|packaging|wheel|importlib_metadata|typing_extensions|pybind11|jaraco|backports|more_itertools)",
+            r"(module '|from '|cannot import ')(numpy|cython|packaging|wheel|importlib_metadata|typing_extensions|pybind11|jaraco|backports|more_itertools)",
             r"assert .{0,80} version .* assertionerror",
         ],
         cause: DependencyVersionMismatch,
@@ -115,6 +119,12 @@ pub(super) const KINDS: &[Verdict] = &[
             "# Build and install in an environment and a folder of your own, without sudo, or pass --user. Close programs that use the module",
             "# If an earlier build ran as root, take back its files with chown",
         ],
+    },
+    Verdict {
+        wordings: &[r"setuptools-scm was unable to detect"],
+        cause: BuildFailed,
+        summary: "The build takes its version from git, and the folder is no clone",
+        fix: &["# Build it in a git clone with its tags, or set SETUPTOOLS_SCM_PRETEND_VERSION to its version"],
     },
     Verdict {
         wordings: &[r"(no space left|disk quota exceeded)"],
@@ -153,6 +163,12 @@ pub(super) const KINDS: &[Verdict] = &[
         cause: BuildDependencyMissing,
         summary: "The build finds none of its sources",
         fix: &["# Install it from a git clone, with --editable: a wheel or an archive may lack csrc. There: git submodule update --init --recursive"],
+    },
+    Verdict {
+        wordings: &[r"/imp\.py', line \d+, in find_module"],
+        cause: ExtensionNotBuilt,
+        summary: "torch was to build the module at first use, and finds no such file",
+        fix: &remedies::BUILD_AT_FIRST_USE,
     },
     Verdict {
         wordings: &[r"no module named '(bias_act|upfirdn2d|filtered_lrelu)_plugin'"],

@@ -35,7 +35,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         fix: &["# Replace __shfl_down(x, n) with __shfl_down_sync(0xffffffff, x, n), and so for __shfl, __any, __all and __ballot"],
     },
     Verdict {
-        wordings: &[r"error : (texture|surface) is not a template"],
+        wordings: &[r"error : ((texture|surface) is not a template|identifier '(texture|surface|texturereference)' is undefined)"],
         cause: TorchApiRemoved,
         summary: "The source uses texture references, which CUDA 12 dropped",
         fix: &["# Port it to cudaTextureObject_t or cudaSurfaceObject_t, or build it with a toolkit and a torch of CUDA 11"],
