@@ -199,6 +199,38 @@ def test_an_empty_submodule_is_fetched_first(lab):
     assert "submodule update --init" in finding(report, "extension-not-built")["fix"][0]
 
 
+def test_an_empty_submodule_that_may_be_plain_python_needs_no_toolkit(lab):
+    lab.variables["CUDA_HOME"] = lab.root / "absent"
+    report = lab.check({".gitmodules": '[submodule "a"]\n\tpath = faces\n', "train.py": "from faces import align"})
+    assert problems(report["findings"]) == ["error extension-not-built"]
+    assert report["extensions"][0]["would_build"] is None
+
+
+def test_extensions_that_a_recipe_makes_in_a_callback(lab):
+    setup = "def modules():\n    return [Extension('cubes._fast', ['fast.c'])]\nsetup(ext_modules=Lazy(modules))"
+    files = {"train.py": "import cubes", "cubes/__init__.py": "from . import _fast", "setup.py": setup, "fast.c": ""}
+    assert states(lab.check(files)) == {"cubes._fast": "to-build"}
+
+
+def test_cython_is_needed_wherever_the_recipe_imports_it(lab):
+    setup = "def modules():\n    from Cython.Build import cythonize\n    return cythonize('fast.pyx')\nmodules()"
+    report = lab.check({"train.py": "import fast", "setup.py": setup, "fast.pyx": ""})
+    assert report["extensions"][0]["would_build"] is False
+    assert "Cython" in finding(report, "package-missing")["fix"][-1]
+
+
+def test_a_library_in_a_folder_that_the_build_does_not_search(lab):
+    setup = "setup(ext_modules=[Extension('fast', ['fast.c'], include_dirs=['thirdparty/sparsehash-2'])])"
+    header = "sparsehash/absent_here"
+    report = lab.check({"train.py": "import fast", "setup.py": setup, "fast.c": f"#include <{header}>"})
+    assert "thirdparty/sparsehash-2" in finding(report, "build-dependency-missing")["fix"][0]
+    write(lab.root / "env/include/hashes2" / header)
+    (fix,) = finding(lab.check(), "build-dependency-missing")["fix"]
+    assert follow(lab, fix, "cc -E fast.c").returncode == 0 and follow(lab, "cc -E fast.c").returncode != 0
+    lab.variables["CPATH"] = lab.root / "env/include/hashes2"
+    assert lab.check()["extensions"][0]["would_build"]
+
+
 @pytest.mark.parametrize("release, state", [("0.5.2", "served"), ("0.3.5", "to-build")])
 def test_a_drop_in_counts_only_for_the_releases_that_it_fits(lab, release, state):
     report = lab.check({"train.py": "import nerfacc", "requirements.txt": f"nerfacc=={release}"})
@@ -257,6 +289,15 @@ def test_a_codec_that_a_package_gives_is_that_package(lab):
 def test_a_helper_deep_in_the_checkout_is_not_the_program(lab):
     script = 'if __name__ == "__main__":\n    pass'
     assert lab.check({"opt/scripts/run_colmap.py": script, "opt/demo.py": script})["program"] == "opt/demo.py"
+
+
+def test_a_module_that_is_only_named_as_a_script_is_not_the_program(lab):
+    files = {"slam.py": 'import utils.eval_utils\nif __name__ == "__main__":\n    pass', "utils/eval_utils.py": ""}
+    assert lab.check(files)["program"] == "slam.py"
+
+
+def test_training_with_validation_leads(lab):
+    assert lab.check({"runs/a/test.py": "", "runs/a/trainval.py": ""})["program"] == "runs/a/trainval.py"
 
 
 def test_a_script_that_trains_leads_whatever_its_name(lab):

@@ -96,6 +96,7 @@ const LIBRARIES: &[Library] = &[
     whole("emd"),
     whole("chamfer"),
     whole("frnn"),
+    whole("inplace_abn"),
     whole("pointnet2"),
     whole("sparseconvnet"),
     whole("torch_points_kernels"),

@@ -17,6 +17,7 @@ use crate::binary::file_name;
 use crate::finding::{Cause, Finding, Severity, some_of};
 use crate::known::drop_ins::DropIn;
 use crate::known::extensions as known;
+use crate::known::symbols::names_gpu_code;
 use crate::rules::Case;
 use crate::shell::quote;
 
@@ -225,7 +226,11 @@ impl Judge<'_> {
         }
         let fetch = self.checkout.tree.fetch_submodules();
         let fix = vec![fetch, "# Then run `keel3d check` again, which reads its sources and gives the build".into()];
-        let mut verdict = Verdict::absent(module, self.obstacles.of_machine(true), fix);
+        // Any other may be plain Python.
+        let is_compiled =
+            known::Extension::of_module(module).is_some() || Library::of(module).is_some() || names_gpu_code(module);
+        let faults = if is_compiled { self.obstacles.of_machine(true) } else { Vec::new() };
+        let mut verdict = Verdict::absent(module, faults, fix);
         verdict.absence = verdict.absence.map(|absence| absence.evidence([format!("The submodule {path} is empty")]));
         verdict
     }

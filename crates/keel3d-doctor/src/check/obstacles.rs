@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 
 use super::builds::Build;
+use super::modules::installed;
 use super::needs::Needs;
 use super::reader::Tool;
 use super::{Checkout, packages, sources};
@@ -87,7 +88,13 @@ impl<'a> Obstacles<'a> {
                 .evidence([format!("{} needs it, and it is not on PATH", build.recipe)])
                 .fix([env.installer.install("", &[name])])
         });
-        let modules = self.needs.missing_in(&build.recipe);
+        let mut modules = self.needs.missing_in(&build.recipe);
+        // Recipes often import it only inside a function.
+        let is_cythonized = build.sources.iter().any(|source| source.ends_with(".pyx"))
+            && self.checkout.tree.text(&build.recipe).contains("cythonize(");
+        if is_cythonized && installed(env, "Cython").is_none() && !modules.contains(&"Cython") {
+            modules.push("Cython");
+        }
         let unimportable = (!modules.is_empty()).then(|| {
             Finding::error(Cause::PackageMissing, format!("Not installed, and needed to build: {}", modules.join(", ")))
                 .evidence([format!("{} imports them", build.recipe)])

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use super::Checkout;
 use super::graph::{Edge, reach};
+use super::modules::Target;
 use super::reader::{Source, When};
 use super::tree::{self, parent};
 
@@ -28,7 +29,7 @@ enum Kind {
 }
 
 const NAMES: [(Kind, &[&str]); 2] = [
-    (Kind::NamedAsMain, &["train", "main", "run"]),
+    (Kind::NamedAsMain, &["train", "trainval", "main", "run"]),
     (Kind::ShowsResults, &["demo", "infer", "inference", "test", "eval", "render", "app"]),
 ];
 
@@ -42,14 +43,21 @@ fn mention(readme: &str, path: &str) -> Option<usize> {
 /// checkout it imports.
 pub(super) fn main_program(checkout: &Checkout, edges: &[Vec<Edge>]) -> Option<usize> {
     let (tree, readme) = (&checkout.tree, checkout.tree.readme());
-    let rank = |source: &Source| {
+    let mut is_imported = vec![false; edges.len()];
+    for (from, edge) in edges.iter().enumerate().flat_map(|(from, edges)| edges.iter().map(move |edge| (from, edge))) {
+        if let Target::File(row) = edge.target {
+            is_imported[row] |= row != from;
+        }
+    }
+    let rank = |(source, is_imported): (&Source, bool)| {
         let (path, stem) = (&source.path, tree::stem(&source.path).to_ascii_lowercase());
         let words: Vec<_> = stem.split(['_', '-']).collect();
         let kind = NAMES.iter().find(|(_, names)| names.iter().any(|name| words.contains(name))).map(|row| row.0);
         let depth = path.matches('/').count();
         let is_vendored = tree.submodules.iter().any(|submodule| tree::is_within(path, &submodule.path));
-        let is_script =
-            source.is_script || depth == 0 && stem != "__init__" || kind.is_some() && !tree.is_in_package(parent(path));
+        let is_placed_as_one = depth == 0 && stem != "__init__" || kind.is_some() && !tree.is_in_package(parent(path));
+        // Without a test of `__name__`, a program would run as it was imported.
+        let is_script = source.is_script || is_placed_as_one && (!is_imported || mention(&readme, path).is_some());
         // Helpers such as scripts/run_colmap.py lie that deep too.
         let is_telling = depth <= 1 || depth == 2 && (words.len() == 1 || mention(&readme, path).is_some());
         let order = match kind.filter(|_| is_telling) {
@@ -59,7 +67,7 @@ pub(super) fn main_program(checkout: &Checkout, edges: &[Vec<Edge>]) -> Option<u
         };
         (is_script && path.ends_with(".py") && !is_vendored && !is_aside(path)).then_some(order)
     };
-    let ranks: Vec<_> = checkout.sources.iter().map(rank).collect();
+    let ranks: Vec<_> = checkout.sources.iter().zip(is_imported).map(rank).collect();
     let best = ranks.iter().flatten().min()?;
     let candidates = (0..ranks.len()).filter(|&row| ranks[row].as_ref() == Some(best)).take(MOST_CANDIDATES);
     candidates.min_by_key(|&row| {

@@ -1,21 +1,21 @@
 //! What in a build's recipe and sources would stop it here. An error is certain to, and a warning may.
 
-use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
 use super::builds::Build;
+use super::faults::Faults;
 use super::reader::Tool;
-use super::tree::{self, Submodule, Tree};
+use super::tree::{self, Tree};
 use super::units::Units;
 use crate::ascii_regex;
-use crate::facts::{listing, read_bytes, read_text, toolkit};
-use crate::finding::{Cause, Finding, Severity, some_of};
+use crate::facts::{read_bytes, read_text, toolkit};
+use crate::finding::{Cause, Finding, Severity};
 use crate::known::cuda::{Arch, Image, Reach};
 use crate::known::headers::{self, Provider};
 use crate::known::names::{self, Name};
-use crate::known::{Release, leading_number, system};
+use crate::known::{Release, leading_number};
 use crate::rules::Case;
 use crate::shell::quote;
 
@@ -46,63 +46,9 @@ fn standards(text: &str) -> impl Iterator<Item = u32> {
     })
 }
 
-/// Something in the sources, and the places that have it.
-struct Fault {
-    cause: Cause,
-    severity: Severity,
-    what: String,
-    fix: Vec<String>,
-    places: Vec<String>,
-}
-
-#[derive(Default)]
-struct Faults(Vec<Fault>);
-
-impl Faults {
-    fn add(&mut self, (severity, cause): (Severity, Cause), what: String, fix: Vec<String>, place: String) {
-        match self.0.iter_mut().find(|fault| fault.what == what) {
-            Some(fault) => fault.places.extend((!fault.places.contains(&place)).then_some(place)),
-            None => self.0.push(Fault { cause, severity, what, fix, places: vec![place] }),
-        }
-    }
-
-    fn error(&mut self, cause: Cause, what: String, fix: String, place: String) {
-        self.add((Severity::Error, cause), what, vec![fix], place);
-    }
-
-    fn empty_submodule(&mut self, tree: &Tree, submodule: &Submodule, place: String) {
-        let what = format!("the submodule {} is empty", submodule.path);
-        self.error(Cause::BuildDependencyMissing, what, tree.fetch_submodules(), place);
-    }
-
-    /// One for each cause.
-    fn findings(self, build: &Build) -> Vec<Finding> {
-        let mut findings: Vec<Finding> = Vec::new();
-        for Fault { cause, severity, what, fix, places } in self.0 {
-            let evidence = format!("{}: {what}", some_of(&places, 3));
-            let verb = match (cause, severity) {
-                (Cause::ExtensionArchMissing, _) => "will have no code for this GPU",
-                (_, Severity::Error) => "will not compile",
-                _ => "may not compile",
-            };
-            match findings.iter_mut().find(|finding| finding.cause == cause) {
-                Some(finding) => {
-                    finding.evidence.push(evidence);
-                    finding.fix.extend(fix.into_iter().filter(|line| !finding.fix.contains(line)).collect::<Vec<_>>());
-                }
-                None => {
-                    let summary = format!("{} {verb}: {what}", build.name);
-                    findings.push(Finding::new(severity, cause, summary).evidence([evidence]).fix(fix));
-                }
-            }
-        }
-        findings
-    }
-}
-
-struct Review<'a> {
-    case: Case<'a>,
-    tree: &'a Tree,
+pub(super) struct Review<'a> {
+    pub case: Case<'a>,
+    pub tree: &'a Tree,
 }
 
 pub(super) fn findings(case: Case, tree: &Tree, build: &Build) -> Vec<Finding> {
@@ -121,7 +67,7 @@ pub(super) fn findings(case: Case, tree: &Tree, build: &Build) -> Vec<Finding> {
 
 impl Review<'_> {
     /// The CUDA that would compile it.
-    fn toolkit(&self) -> Option<Release> {
+    pub fn toolkit(&self) -> Option<Release> {
         let env = self.case.env;
         env.toolkit.release.or_else(|| env.torch.as_ref()?.cuda)
     }
@@ -213,63 +159,6 @@ impl Review<'_> {
                 );
                 let fix = format!("# Generate that file again: {cython} {}", quote(self.tree.path(&original)));
                 faults.error(Cause::PythonAbiMismatch, what, fix, source.clone());
-            }
-        }
-    }
-
-    /// Whether the compiler, or a folder that the recipe may name, has the header.
-    fn is_on_system(&self, build: &Build, header: &str) -> bool {
-        let named = build.flags.iter().filter_map(|flag| Some(PathBuf::from(flag.strip_prefix("-I")?.trim())));
-        let listed = toolkit::include_path().chain(named.filter(|folder| folder.is_absolute()));
-        let usual = ["/usr/include", "/usr/local/include"].map(PathBuf::from);
-        let mut folders = listed.chain(usual).chain([self.case.env.python.prefix.join("include")]);
-        folders.any(|top| listing(&top).iter().chain([&top]).any(|folder| folder.join(header).is_file()))
-    }
-
-    fn of_headers(&self, build: &Build, units: &Units, faults: &mut Faults) {
-        let (tree, env) = (self.tree, self.case.env);
-        let torch = env.torch.as_ref().map(|torch| torch.folder.join("include")).filter(|folder| folder.is_dir());
-        let empty = build.include_folders.iter().find_map(|folder| tree.empty_submodule_at(folder));
-        for (header, place) in &units.foreign {
-            let ending = format!("/{header}");
-            let is_vendored = || tree.files.iter().any(|file| file.ends_with(&ending));
-            match (headers::of_header(header), &torch) {
-                (Some(Provider::Torch), Some(torch)) => {
-                    let is_there =
-                        ["", "torch/csrc/api/include", "TH", "THC"].map(|it| torch.join(it).join(header).is_file());
-                    if !is_there.contains(&true) && !is_vendored() {
-                        let fix = match header.starts_with("TH") {
-                            true => format!("# Replace #include <{header}> with <ATen/cuda/CUDAContext.h>"),
-                            false => format!("# Replace #include <{header}>, or take a torch that has it"),
-                        };
-                        let what = format!("it includes {header}, which this torch does not have");
-                        faults.error(Cause::TorchApiRemoved, what, fix, place.clone());
-                    }
-                }
-                (Some(Provider::OlderToolkit(gone, edit)), _) if self.toolkit() >= Some(gone) && !is_vendored() => {
-                    let what = format!("it includes {header}, which CUDA {gone} dropped");
-                    faults.error(Cause::TorchApiRemoved, what, format!("# Drop that include: {edit}"), place.clone());
-                }
-                // Each Python has its own, in a place that setuptools knows.
-                (Some(Provider::System(..)), _) if header.eq_ignore_ascii_case("python.h") || header == "omp.h" => {}
-                (Some(Provider::System(debian, conda)), _) if !is_vendored() && !self.is_on_system(build, header) => {
-                    match empty {
-                        Some(submodule) => faults.empty_submodule(tree, submodule, place.clone()),
-                        None => {
-                            let what = format!("it includes headers of {conda}, which are not found");
-                            let fix = system::install(debian, conda);
-                            faults.add((Severity::Error, Cause::BuildDependencyMissing), what, fix, place.clone());
-                        }
-                    }
-                }
-                // Only a library's own headers have a folder in their name.
-                (None, _) if header.contains('/') && !is_vendored() && !self.is_on_system(build, header) => {
-                    let beside = tree.empty_submodule_at(&tree::join(tree::parent(place), header));
-                    if let Some(submodule) = beside.or(empty) {
-                        faults.empty_submodule(tree, submodule, place.clone());
-                    }
-                }
-                _ => {}
             }
         }
     }

@@ -215,6 +215,10 @@ class Evaluator:
         name = function.dotted if isinstance(function, Name) else ""
         if name in FUNCTIONS:
             return FUNCTIONS[name](*arguments, **options)
+        # A script may put off making its extensions until Cython or NumPy is installed.
+        for callback in [*arguments, *options.values()]:
+            if isinstance(callback, ast.FunctionDef) and not callback.args.args:
+                self.call(callback, [], {})
         self.on_call(name, arguments, options)
         return UNKNOWN
 
