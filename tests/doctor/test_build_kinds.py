@@ -157,6 +157,16 @@ OWNERS = [
 # By the kind of thing that a compiler says.
 CODE = [
     (
+        "cxx-standard-too-old",
+        "c++20",
+        "torch/include/c10/core/State.h(89): error: data member initializer is not allowed",
+    ),
+    (
+        "build-failed",
+        "int64_t",
+        "a.cpp(9): error C2664: 'f': cannot convert argument 1 from 'std::array<long,3>' to 'c10::IntArrayRef'",
+    ),
+    (
         "source-missing-include",
         "before the ::",
         'nms.cu(90): error: name followed by "::" must be a class or namespace name',
@@ -234,6 +244,7 @@ CODE = [
 ]
 # The same for CMake.
 CMAKE = [
+    ("cuda-version-mismatch", "CUDACXX", IN_CMAKE + "PyTorch requires CUDA 10.2 or above."),
     (
         "toolkit-missing",
         "CUDACXX",
@@ -319,6 +330,9 @@ TOOLS = [
 ]
 # The same for exceptions.
 PYTHON = [
+    ("setuptools-too-new", "<60", "ImportError: cannot import name '_nt_quote_args' from 'distutils.spawn'"),
+    ("build-tool-missing", "CXX", "  compiler = self.compiler.compiler_cxx[0]\nIndexError: list index out of range"),
+    ("build-failed", "sm_90a", IN_SETUP + "  build()\nValueError: invalid literal for int() with base 10: '90a'"),
     ("build-isolation-hides-torch", "", "RuntimeError: This package needs Torch to build."),
     ("build-failed", "PRETEND_VERSION", "LookupError: setuptools-scm was unable to detect version for /src/ops."),
     ("dependency-version-mismatch", "", "ImportError: Cannot import `packaging.licenses`."),

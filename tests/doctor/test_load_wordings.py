@@ -69,7 +69,8 @@ KINDS = {
         ("data.pyg.org", f"File ~{SITE}/torch_sparse/__init__.py:18\nOSError: [WinError 127] The specified"),
     ],
     "torch-not-imported-first": [
-        ("import torch", "ImportError: dlopen(/x/a.so, 2): Library not loaded: @rpath/libc10.dylib")
+        ("", ">>> import ops\nImportError: /a/ops.so: undefined symbol: _ZN2at19UndefinedTensorImpl10_singletonE"),
+        ("import torch", "ImportError: dlopen(/x/a.so, 2): Library not loaded: @rpath/libc10.dylib"),
     ],
     "system-library-missing": [
         ("ffmpeg", "FFmpeg version 7: libavutil.so.59: cannot open shared object file: No such file or directory"),
@@ -137,6 +138,7 @@ KINDS = {
         ("CUDA_HOME", "DeepSpeed: Installed CUDA version 11.8 does not match the version torch was compiled with 12.1"),
     ],
     "torch-cpu-only": [
+        ("", "[XFORMERS]: xFormers was built for:\n  PyTorch 2.0.1+cu118 with CUDA 1108 (you have 2.0.1+rocm5.4.2)"),
         (
             "",
             "xFormers can't load C++/CUDA extensions. xFormers was built for:\n"

@@ -55,8 +55,10 @@ impl<'a> Circumstances<'a> {
             .collect();
         cudas.sort();
         cudas.dedup();
-        let torch_lacks_cuda =
-            of_torch.iter().any(|hit| hit.text.ends_with("+cpu") || hit.just_after(40).contains("+cpu)"));
+        let lacks_cuda = |hit: &Hit| {
+            hit.text.ends_with("+cpu") || ["+cpu)", "+rocm"].iter().any(|mark| hit.just_after(40).contains(mark))
+        };
+        let torch_lacks_cuda = of_torch.iter().any(lacks_cuda);
         let torch = torches.first().copied().filter(|_| torches.len() == 1);
         let installer = installer.or_else(|| installer_in(clues)).unwrap_or_default();
         Self { clues, torch, torch_lacks_cuda, cudas, installer }

@@ -61,6 +61,11 @@ fn of_torch_symbol(known: &Circumstances, hit: &Hit) -> Reading {
     }
     let is_bare_import = clues.first(Clue::BareImport).is_some_and(|import| !import.after.starts_with("torch"));
     let file = hit.file().unwrap_or_default();
+    // No package's Python has run before it.
+    let is_imported_itself = clues.first(Clue::BareImport).is_some_and(|import| {
+        let module = asker(hit).split('.').next().unwrap_or_default();
+        import.word.eq_ignore_ascii_case(module)
+    });
     let no_compiler = clues.first(Clue::NothingCompiled);
     // Whether any of PyPI's wheels has it under the other string ABI.
     let has_twin = |abi| {
@@ -74,7 +79,9 @@ fn of_torch_symbol(known: &Circumstances, hit: &Hit) -> Reading {
         Some(_) if is_in_installed == Some(false) => &[TorchVersionMismatch, Cxx11AbiMismatch, StaleBuild],
         Some(abi) if is_in_installed.is_none() && !has_twin(abi) => &[TorchVersionMismatch, Cxx11AbiMismatch],
         Some(_) => &[Cxx11AbiMismatch, TorchVersionMismatch],
-        None if is_bare_import && (is_in_installed == Some(true) || is_in_every_torch) => {
+        None if is_bare_import
+            && (is_in_installed == Some(true) || is_in_every_torch || is_imported_itself && releases.is_none()) =>
+        {
             &[TorchNotImportedFirst, TorchVersionMismatch]
         }
         None => &[TorchVersionMismatch, StaleBuild],

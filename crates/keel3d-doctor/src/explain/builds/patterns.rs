@@ -205,6 +205,7 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
         r"cmake_(c|cxx)_compiler not set, after",
         r"failed to find c compiler",
         r"no working c\+\+ compiler found in torch",
+        r"compiler_cxx\[0\] [\^~]* indexerror",
         r"(gcc|g\+\+|cc) -(std=\w+|pthread) : no such file",
         r"could not find compiler set in environment variable (cc|cxx)",
         r"nvcc fatal : failed to preprocess host compiler",
@@ -247,6 +248,7 @@ pub(in crate::explain) const PATTERNS: &[(Sign, &[&str])] = &[
         r"module '[\w.]*distutils[\w.]*' has no attribute '(_msvccompiler|_get_vc_env)'",
         r"spawn\(\) got an unexpected keyword argument 'env'",
         r"attributeerror : install_layout",
+        r"cannot import name '_nt_quote_args'",
         r"compiler\.__init__\(\) takes from 1 to 3 positional",
     ]),
     (NoCuda, &[

@@ -23,6 +23,11 @@ fn in_standard_library(known: &Circumstances, hit: &Hit, gcc: u32) -> Reading {
 
 fn in_torch(known: &Circumstances, hit: &Hit) -> Reading {
     let nearby = format!("{}{}", hit.just_before(300), hit.just_after(300));
+    // These are designated initialisers, and those of bit fields.
+    let is_of_cxx20 = ["return{.", "datamemberinitializerisnotallowed"].iter().any(|mark| nearby.contains(mark));
+    if is_of_cxx20 && known.clues.signs(Sign::Standard).iter().all(|flag| !flag.text.contains("++2")) {
+        return of_standard(hit, 20);
+    }
     let is_of_cxx17 = ["ifconstexpr", "_v<", "std::optional", "std::nullopt"].iter().any(|mark| nearby.contains(mark));
     // torch asks for C++14 itself up to 2.0, so the flag alone says nothing.
     let is_another_asked = known.clues.signs(Sign::Standard).iter().all(|flag| !flag.text.ends_with(['1', '4']));

@@ -123,6 +123,7 @@ fn of_setuptools(known: &Circumstances, hit: &Hit) -> Reading {
         ("strip_trailing", "71"),
         ("spawn", "60"),
         ("install_layout", "60"),
+        ("_nt_quote", "60"),
     ];
     let limit = limits.iter().find(|(mark, _)| hit.text.contains(mark)).map_or("81", |&(_, limit)| limit);
     reading(&[SetuptoolsTooNew], hit)

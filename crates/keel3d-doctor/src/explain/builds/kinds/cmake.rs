@@ -6,6 +6,12 @@ use crate::finding::Cause::*;
 #[rustfmt::skip]
 pub(super) const KINDS: &[Verdict] = &[
     Verdict {
+        wordings: &[r"requires (at least)? cuda [>=]* \d+(\.\d+)* (or|and) (above|higher|later|newer)"],
+        cause: CudaVersionMismatch,
+        summary: "CMake finds an older toolkit than the project or torch needs",
+        fix: &["# Point CUDA_HOME, and CUDACXX or CMAKE_CUDA_COMPILER, at the toolkit of torch.version.cuda, and configure it afresh"],
+    },
+    Verdict {
         wordings: &[
             r"cmake_cuda_compiler .{0,200} (not a full path|not found)",
             r"(find|locate|no) (the)? (cuda|nvcc) (toolkit|compiler|lib|\.|$)",

@@ -158,7 +158,10 @@ pub(super) const KINDS: &[Verdict] = &[
         fix: &["# Mark that function __host__ __device__, or call CUDA's own in its place. For a constexpr one, give nvcc --expt-relaxed-constexpr"],
     },
     Verdict {
-        wordings: &[r"error [^|]{0,60} (convert|conversion|incompatible|argument of type) [^|]{0,120} '(const)? (unsigned)? (long|long long|long int|__int64|u?int64_t) \*"],
+        wordings: &[
+            r"error [^|]{0,60} (convert|conversion|incompatible|argument of type) [^|]{0,120} '(const)? (unsigned)? (long|long long|long int|__int64|u?int64_t) \*",
+            r"cannot convert argument \d from '(const)? std::(array|vector)<long,",
+        ],
         cause: BuildFailed,
         summary: "The source takes two types of integer for one, which they are only on some systems",
         fix: &["# Write int64_t for long wherever it stands for a tensor's type, or cast the pointer"],

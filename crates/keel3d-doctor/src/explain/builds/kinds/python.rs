@@ -62,6 +62,12 @@ pub(super) const KINDS: &[Verdict] = &[
         fix: &[],
     },
     Verdict {
+        wordings: &[r"invalid literal for int\(\) with base 10 : '\d+[af]'"],
+        cause: BuildFailed,
+        summary: "This torch's build helper cannot read its own list of GPUs, which has a name such as sm_90a",
+        fix: &["# Set TORCH_CUDA_ARCH_LIST to the GPU, as in 9.0, so that it does not read that list. Or take a newer torch"],
+    },
+    Verdict {
         wordings: &[r"unicode(de|en)codeerror"],
         cause: BuildFailed,
         summary: "The build reads text in another encoding than it was written in",
