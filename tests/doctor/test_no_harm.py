@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from lab import GPU_TRACE, LINUX_ONLY, SUFFIX, Lab, answer, library, module, text_of, write
+from lab import GPU_TRACE, LINUX_ONLY, SUFFIX, Lab, answer, library, library, module, text_of, write
 
 pytestmark = LINUX_ONLY
 
@@ -174,6 +174,44 @@ def test_an_own_torch_is_kept_whatever_is_wrong_with_it(lab, version, installs):
     lab.record("vision", "1.0", [lab.extension("vision")], ["torch==2.1.0"])
     findings = [lab.first(one, *flags) for one, *flags in OWN_TORCH_FAULTS]
     assert len(follow(lab, findings, installs="work")) == installs
+
+
+def test_a_broken_pin_changes_the_package_and_not_torch(lab):
+    with_installers(lab).torch("2.5.0", "12.4")
+    lab.record("vision", "1.0", [lab.extension("vision")], ["torch==2.1.0"])
+    (call,) = follow(lab, [lab.first("warning torch-version-mismatch")], installs="work")
+    assert call[-3:] == ["--upgrade", "vision", "torch==2.5.0"]
+
+
+def test_uv_upgrades_only_the_package(lab):
+    lab.record("vision", "1.0", [lab.extension("vision", links=lab.torch(), uses=[GPU_TRACE])], ["torch==2.1.0"])
+    with (lab.root / "env/pyvenv.cfg").open("a") as settings:
+        settings.write("uv = 0.9.0\n")
+    assert lab.first("error torch-version-mismatch")["fix"][0].endswith(
+        "--upgrade-package vision vision 'torch==1.12.1'"
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "tag"), [("torchtext", "py3-none-linux_x86_64"), ("codec", "py3-none-manylinux1_x86_64")]
+)
+def test_a_wheel_without_a_source_is_not_built(lab, name, tag):
+    file = lab.extension(name, links=with_installers(lab).torch(), uses=[GPU_TRACE])
+    lab.record(name, "1.0", [file], tag=tag)
+    finding = lab.first("error torch-version-mismatch")
+    assert name in finding["fix"][0] and follow(lab, [finding]) == []
+
+
+@pytest.mark.parametrize("builds", [("", "-cu118"), ("-cu118", ""), ("-cu120", "-cu118"), ("-cu117", "-cu118")])
+def test_the_spconv_and_the_cumm_that_are_kept_suit_each_other(lab, builds):
+    with_installers(lab).torch("2.0.1", "11.8")
+    for build in builds:
+        for name, requires in [("cumm", []), ("spconv", [f"cumm{build}"])]:
+            file = library(lab.site / name / "core.so", strings=[f"a build for {build}"])
+            lab.record(name + build, "1.0", [file], requires)
+    findings = [finding for finding in lab.doctor() if finding["cause"] == "conflicting-packages"]
+    kept = {call[-1] for call in follow(lab, findings, installs="work") if "install" in call}
+    assert kept == {"cumm-cu118==1.0", "spconv-cu118==1.0"}
 
 
 def test_a_line_break_in_a_name_ends_no_comment(lab):

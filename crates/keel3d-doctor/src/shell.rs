@@ -50,6 +50,14 @@ impl Installer {
         self.command("install", flags, packages)
     }
 
+    /// Upgrades the first of `packages`, and nothing else unless it must. uv's `--upgrade` would take all that they need,
+    /// such as a NumPy 2 that torch cannot use.
+    pub fn upgrade(&self, flags: &str, packages: &[&str]) -> String {
+        let name = packages[0].split(['<', '>', '=']).next().unwrap_or_default();
+        let upgrade = if self.uses_uv { format!("--upgrade-package {}", quote(name)) } else { "--upgrade".into() };
+        self.install(format!("{upgrade} {flags}").trim_end(), packages)
+    }
+
     /// Puts `wanted` in the place of packages that share its files. Nothing is removed unless it can be had.
     pub fn replace(&self, others: &[&str], flags: &str, wanted: &str) -> Vec<String> {
         let install = self.install(format!("--force-reinstall --no-deps {flags}").trim_end(), &[wanted]);

@@ -68,7 +68,7 @@ pub(crate) fn toolkit(wanted: Option<String>) -> Vec<String> {
 
 pub(crate) fn newer_numba(installer: &Installer) -> Vec<String> {
     let limit = "# numba 0.57 needs Python 3.8. On an older Python, use a toolkit of CUDA 11.1 or earlier";
-    vec![installer.install("--upgrade", &["numba>=0.57"]), limit.into()]
+    vec![installer.upgrade("", &["numba>=0.57"]), limit.into()]
 }
 
 /// For a toolkit that numba has dropped.

@@ -23,18 +23,18 @@ fn winner<'a>(claims: &[Claim<'a>]) -> Option<&'a Distribution> {
 
 /// The one to keep, and how to ask for it: what torch or another distribution requires, else the GPU build.
 fn keeper<'a>(case: Case, claims: &[Claim<'a>]) -> (&'a Distribution, String) {
-    let distributions = &case.env.distributions;
-    for asker in distributions.get("torch").into_iter().chain(distributions.iter()) {
-        for &(owner, _) in claims {
-            if let Some(pin) = asker.requirement(&owner.name).filter(|pin| !pin.is_conditional) {
-                return (owner, if pin.allows(&owner.version) { owner.pinned() } else { pin.to_string() });
-            }
-        }
-    }
     let torch_tag = case.env.torch.as_ref().and_then(|torch| torch.cuda).map(|cuda| format!("-cu{}", cuda.0));
     let merit = |owner: &Distribution| {
         (torch_tag.as_ref().is_some_and(|tag| owner.name.contains(tag)), is_gpu_variant(&owner.name))
     };
+    let pins = case.env.distributions.iter().flat_map(|asker| {
+        claims.iter().filter_map(move |&(owner, _)| Some((asker, owner, asker.requirement(&owner.name)?)))
+    });
+    // Of two builds of spconv, each asks for its own cumm, and the one that will be kept counts.
+    let pins = pins.filter(|(.., pin)| !pin.is_conditional);
+    if let Some((_, owner, pin)) = pins.max_by_key(|(asker, ..)| (asker.name == "torch", merit(asker))) {
+        return (owner, if pin.allows(&owner.version) { owner.pinned() } else { pin.to_string() });
+    }
     let owner = claims.iter().map(|&(owner, _)| owner).max_by_key(|owner| merit(owner)).unwrap_or(claims[0].0);
     (owner, owner.pinned())
 }

@@ -139,6 +139,17 @@ fn companion_of(owner: &Distribution, torch: &Distribution) -> Option<String> {
     Some(format!("{}<{}", owner.name, Release(major, minor + 1)))
 }
 
+/// For a package whose releases name their torch, so that the installer can find the one that goes with this.
+pub(super) fn release_for(case: Case, owner: &Distribution, torch: &Distribution) -> String {
+    let wanted = companion_of(owner, torch).unwrap_or(owner.name.clone());
+    case.env.installer.upgrade(&index_of(&torch.version).unwrap_or_default(), &[&wanted, &torch.pinned()])
+}
+
+/// Other extensions may have been built for the installed torch, so this is left to the user.
+pub(super) fn or_change_torch(case: Case, wanted: &str) -> String {
+    format!("# Or change torch instead: {}", case.env.installer.install("", &[wanted]))
+}
+
 /// Brings an extension in line with the installed torch. `suits` are the releases that it would load with.
 pub(super) fn match_torch(case: Case, target: &Target, suits: Option<Releases>) -> Vec<String> {
     let installer = &case.env.installer;
@@ -146,6 +157,7 @@ pub(super) fn match_torch(case: Case, target: &Target, suits: Option<Releases>) 
     let torch = case.env.distributions.get("torch");
     let pin = owner.and_then(|owner| owner.requirement("torch")).filter(|pin| pin.versions.to_string().contains("=="));
     let from_index = owner.filter(|owner| owner.is_from_index());
+    let known = from_index.and_then(|owner| Extension::of_any_name(&owner.name));
     let mut lines = match (from_index, torch, pin) {
         // The right version, built for another CUDA.
         (Some(owner), Some(torch), Some(pin)) if pin.allows(&torch.version) => {
@@ -154,17 +166,23 @@ pub(super) fn match_torch(case: Case, target: &Target, suits: Option<Releases>) 
             let flags = format!("{REINSTALL_FLAGS} {built_for}");
             vec![installer.install(flags.trim_end(), &[&format!("{}=={version}", owner.name)])]
         }
-        // Its releases name their torch, so the installer can find the one that goes with this.
         (Some(owner), Some(torch), _) if pin.is_some() || companion_of(owner, torch).is_some() => {
-            let wanted = companion_of(owner, torch).unwrap_or(owner.name.clone());
-            let flags = format!("--upgrade {}", index_of(&torch.version).unwrap_or_default());
-            vec![installer.install(flags.trim_end(), &[&wanted, &torch.pinned()])]
+            vec![release_for(case, owner, torch)]
+        }
+        // An index seldom has the source of these.
+        _ if known.is_some_and(Extension::is_ordinary) => known.map(|known| known.source.into()).into_iter().collect(),
+        (Some(owner), Some(torch), _) if owner.is_prebuilt() && known.is_none() => {
+            vec![format!(
+                "# Take the release of {} that is for {}, or build it from its source",
+                owner.name,
+                torch.title()
+            )]
         }
         _ => rebuild(case, target, ""),
     };
     let broken_pin = pin.filter(|pin| torch.is_none_or(|torch| !pin.allows(&torch.version)));
     let other = broken_pin.map(ToString::to_string).or_else(|| Some(format!("torch=={}.*", suits?.iter().last()?)));
-    lines.extend(other.map(|other| format!("# Or change torch instead: {}", installer.install("", &[&other]))));
+    lines.extend(other.map(|other| or_change_torch(case, &other)));
     lines
 }
 

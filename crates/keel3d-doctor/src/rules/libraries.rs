@@ -266,7 +266,7 @@ impl Shortfall<'_> {
             (_, Some((_, pin))) if !pin.versions.is_empty() => {
                 case.env.installer.install(remedies::REINSTALL_FLAGS, &[&pin.to_string()])
             }
-            (Some(owner), _) => case.env.installer.install("--upgrade", &[&owner.name]),
+            (Some(owner), _) => case.env.installer.upgrade("", &[&owner.name]),
             (None, _) => format!("# Install the version of {name} that it was built with"),
         };
         let finding = Finding::error(Cause::DependencyVersionMismatch, summary).evidence(self.evidence(load));

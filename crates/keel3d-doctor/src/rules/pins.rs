@@ -1,7 +1,7 @@
 //! Requirements between compiled GPU packages that are not met. `pip check` lists those of all other packages.
 
-use super::Case;
 use super::scope::Scope;
+use super::{Case, fixes};
 use crate::facts::distributions::{Distribution, Requirement};
 use crate::finding::{Cause, Finding, Severity};
 use crate::known::Release;
@@ -26,6 +26,12 @@ fn broken(case: Case, asker: &Distribution, wanted: &Requirement) -> Option<Find
     }
     let summary = format!("{} requires {wanted}, but {} is installed", asker.title(), found.title());
     let fix = match found.name == wanted.name {
+        true if found.name == "torch" => {
+            let own = format!("# Take a release or a build of {} that is for this torch", asker.name);
+            let is_released = asker.is_from_index() && !asker.is_from_conda() && found.is_from_index();
+            let release = if is_released { fixes::release_for(case, asker, found) } else { own };
+            vec![release, fixes::or_change_torch(case, &wanted.to_string())]
+        }
         true => vec![case.env.installer.install("", &[&wanted.to_string()])],
         false => case.env.installer.replace(&[&found.name], "", &wanted.to_string()),
     };

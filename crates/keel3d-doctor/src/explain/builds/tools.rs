@@ -138,7 +138,7 @@ fn of_backend(known: &Circumstances, hit: &Hit) -> Reading {
         reading(&[BuildToolMissing], hit).summary(format!("pip cannot import the build's back end, {module}"));
     match BUILD_MODULES.iter().find(|row| module.split('.').next() == Some(row.0)) {
         Some((_, package, _)) => reading.fix([
-            known.installer.install("--upgrade", &[package, "wheel"]),
+            known.installer.upgrade("", &[package, "wheel"]),
             remedies::WITHOUT_ISOLATION.into(),
             "# If that fails too, the release that pip is building is most likely too old for this Python".into(),
         ]),
@@ -211,7 +211,7 @@ fn of_sign(known: &Circumstances, sign: Sign, hit: &Hit) -> Option<Reading> {
     Some(match sign {
         Sign::NoNinja => from_pypi("ninja"),
         Sign::NoCmake if hit.text.ends_with("required") => {
-            lacks("a newer CMake").fix([known.installer.install("--upgrade", &["cmake<4"])])
+            lacks("a newer CMake").fix([known.installer.upgrade("", &["cmake<4"])])
         }
         Sign::NoCmake => from_pypi("cmake"),
         Sign::NoWheel => lacks("wheel").fix([known.installer.install("", &["wheel"])]),
@@ -290,7 +290,7 @@ fn of_module(known: &Circumstances, hit: &Hit, module: &str, is_of_setup: bool) 
             .fix(["# Take a newer release of the package, or make an environment with Python 3.11 or earlier"]),
         "distutils" => reading(&[BuildDependencyMissing], hit)
             .summary("The build imports distutils, which from Python 3.12 only setuptools has")
-            .fix([&known.installer.install("--upgrade", &["setuptools"]), remedies::WITHOUT_ISOLATION]),
+            .fix([&known.installer.upgrade("", &["setuptools"]), remedies::WITHOUT_ISOLATION]),
         // A package of that name could be a stranger's, so no command is given.
         _ if !module.contains('.') && is_of_setup => reading(&[BuildDependencyMissing], hit)
             .summary(format!("setup.py imports {module}, which the build's environment lacks"))
