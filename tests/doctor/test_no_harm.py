@@ -183,6 +183,15 @@ def test_a_broken_pin_changes_the_package_and_not_torch(lab):
     assert call[-3:] == ["--upgrade", "vision", "torch==2.5.0"]
 
 
+@pytest.mark.parametrize("pin", ["torch==2.1.0", "torch==1.12.1"])
+def test_no_wheel_is_fetched_for_condas_torch(lab, pin):
+    file = lab.extension("vision", links=with_installers(lab).torch(), uses=[GPU_TRACE])
+    lab.record("vision", "1.0", [file], [pin])
+    write(lab.site / "torch-1.12.1.dist-info/INSTALLER", "conda")
+    finding = lab.first("error torch-version-mismatch")
+    assert "conda install" in finding["fix"][0] and follow(lab, [finding]) == []
+
+
 def test_uv_upgrades_only_the_package(lab):
     lab.record("vision", "1.0", [lab.extension("vision", links=lab.torch(), uses=[GPU_TRACE])], ["torch==2.1.0"])
     with (lab.root / "env/pyvenv.cfg").open("a") as settings:

@@ -78,6 +78,22 @@ def test_recorded_environments(case, folder):
     assert problems(env.doctor()) == []
 
 
+@pytest.mark.parametrize("torch", ["2.4.1", "2.5.1"])
+def test_a_plain_install_beside_numpy_2(folder, torch):
+    env = Environment(folder, "3.11")
+    env.install(f"torch=={torch}", "torchvision", "numpy>=2")
+    assert (env.error_of("import torch, torchvision; torch.ones(1).numpy()"), problems(env.doctor())) == ("", [])
+
+
+def test_a_fix_through_uv_keeps_numpy_1(folder):
+    env = Environment(folder, "3.11")
+    env.install("torch==2.1.2", "numpy<2", "setuptools<70")
+    env.install("--no-deps", "torchvision==0.20.1")
+    subprocess.run(["uv", "pip", "uninstall", "--quiet", "--python", env.python, "pip"], check=True)
+    env.follow(env.doctor()[0])
+    assert (env.error_of("import torch, torchvision; torch.ones(1).numpy()"), problems(env.doctor())) == ("", [])
+
+
 HOST_CODE = """
 #include <ATen/ops/zeros_like.h>
 #include <Python.h>

@@ -141,6 +141,12 @@ fn companion_of(owner: &Distribution, torch: &Distribution) -> Option<String> {
 
 /// For a package whose releases name their torch, so that the installer can find the one that goes with this.
 pub(super) fn release_for(case: Case, owner: &Distribution, torch: &Distribution) -> String {
+    if torch.is_from_conda() {
+        let from_conda = case.env.installer.conda("", &owner.name);
+        return format!(
+            "# PyPI's wheels seldom suit conda's torch. Uninstall it, and from torch's channel: {from_conda}"
+        );
+    }
     let wanted = companion_of(owner, torch).unwrap_or(owner.name.clone());
     case.env.installer.upgrade(&index_of(&torch.version).unwrap_or_default(), &[&wanted, &torch.pinned()])
 }
@@ -160,7 +166,7 @@ pub(super) fn match_torch(case: Case, target: &Target, suits: Option<Releases>) 
     let known = from_index.and_then(|owner| Extension::of_any_name(&owner.name));
     let mut lines = match (from_index, torch, pin) {
         // The right version, built for another CUDA.
-        (Some(owner), Some(torch), Some(pin)) if pin.allows(&torch.version) => {
+        (Some(owner), Some(torch), Some(pin)) if pin.allows(&torch.version) && !torch.is_from_conda() => {
             let built_for = case.env.torch.as_ref().and_then(|torch| index_of(&torch.version)).unwrap_or_default();
             let version = owner.version.split('+').next().unwrap_or_default();
             let flags = format!("{REINSTALL_FLAGS} {built_for}");

@@ -94,6 +94,7 @@ fn missing_torch(load: &Load, fault: &Fault, name: &str) -> Finding {
                 .evidence(needs)
                 .evidence([torch.proof_of_no_cuda()])
                 .fix(fixes::torch_with_cuda(case))
+                .fix(["# Or keep this torch, and take the extension's build for the CPU from where torch came"])
         }
         Some(torch) => {
             let summary = format!("{culprit} was built against another torch than {}", torch.title());
