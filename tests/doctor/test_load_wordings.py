@@ -230,7 +230,10 @@ KINDS = {
     "library-shadowed": [
         ("another Python's torch", "ImportError: libtorch_python.so: undefined symbol: PyObject_CallOneArg"),
         ("LD_PRELOAD", f"libtorch_python.so: undefined symbol: {GPU_TRACE}"),
-        ("reinstall nvidia-nvjitlink", "ImportError: libcusparse.so.12: undefined symbol: __nvJitLinkComplete_12_4"),
+        (
+            "reinstall the nvidia-nvjitlink",
+            "ImportError: libcusparse.so.12: undefined symbol: __nvJitLinkComplete_12_4",
+        ),
         ("", "libcublas.so.11: symbol cublasLtGetStatusString version libcublasLt.so.11 not defined in file"),
     ],
     "python-abi-mismatch": [

@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from lab import GPU_TRACE, LINUX_ONLY, SUFFIX, Lab, answer, library, library, module, text_of, write
+from lab import GPU_TRACE, LINUX_ONLY, SUFFIX, Lab, answer, library, module, text_of, write
 
 pytestmark = LINUX_ONLY
 

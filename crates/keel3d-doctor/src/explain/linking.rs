@@ -125,7 +125,7 @@ fn of_cuda_symbol(known: &Circumstances, hit: &Hit, stem: &str) -> Reading {
     };
     let reading = Reading::among(Rank::Direct, &causes, hit)
         .evidence([format!("It belongs to NVIDIA's {stem}, so the copy that was loaded is too old")]);
-    let pinned = format!("reinstall nvidia-{stem} in the version that torch requires, and no other build of it");
+    let pinned = format!("reinstall the nvidia-{stem} wheel that torch requires, and no other build of it");
     match causes[0] {
         LibraryShadowed => reading
             .fix(advice::fix(LibraryShadowed, &known.installer, None))

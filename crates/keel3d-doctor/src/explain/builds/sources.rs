@@ -200,10 +200,10 @@ fn of_header(known: &Circumstances, hit: &Hit, header: &str) -> Option<Reading> 
 fn of_library(known: &Circumstances, hit: &Hit) -> Option<Reading> {
     let name = quoted(hit).last().map_or(hit.word.as_str(), |file| file.trim_end_matches(".lib"));
     Some(match headers::of_library(name) {
-        _ if hit.text.ends_with("-l") && hit.after.starts_with(":lib") => {
+        _ if hit.text.ends_with("-l") && hit.after.starts_with(":lib") && hit.just_after(80).contains(".so") => {
             let file = hit.spaced_after[1..].split([' ', ':']).next()?;
             of_provider(known, hit, file, None).fix([format!(
-                "# A wheel has it only with a number, as in {file}.3. Link that name, or make a symlink to it with ln -s"
+                "# If it has a number, as wheels' libraries do ({file}.3), link that name, or make a symlink to it with ln -s"
             )])
         }
         _ if name.is_empty() => return None,
