@@ -500,6 +500,23 @@ def test_bad_usage(tmp_path, name):
     assert done.returncode == 2 and b"CHECKOUT: expected" in done.stderr and name.encode() in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("folder", "header", "would_build"),
+    [
+        ("'./include'", "include/ops.h", False),
+        ("os.path.abspath('include')", "include/ops.h", True),
+        ("os.path.dirname(__file__) + '/include'", "include/ops.h", True),
+        ("'src'", "src/ops.h", True),
+    ],
+)
+def test_a_relative_folder_of_headers_under_ninja(lab, folder, header, would_build):
+    stand_in_torch(lab)
+    write(lab.root / "env/bin/ninja")
+    setup = "import os\n" + recipe("ops", "src/a.cpp", options=f"include_dirs=[{folder}]") + "# BuildExtension"
+    report = lab.check({"train.py": "import ops", "setup.py": setup, "src/a.cpp": '#include "ops.h"', header: ""})
+    assert ("build-dependency-missing" not in report["extensions"][0]["causes"]) == would_build
+
+
 def test_flags_and_folders_that_would_build(lab):
     stand_in_torch(lab)
     write(lab.root / "elsewhere/ceres/ceres.h")

@@ -55,6 +55,31 @@ impl Review<'_> {
         }
     }
 
+    /// torch runs ninja in another folder, from where a relative one leads nowhere.
+    pub fn of_relative_folders(&self, build: &Build, units: &Units, faults: &mut Faults) {
+        let (tree, recipe) = (self.tree, self.tree.text(&build.recipe));
+        // The reader does not follow what makes a path absolute.
+        let excuses = ["abspath", "realpath", "resolve(", "absolute(", "getcwd", "cwd(", "use_ninja"];
+        let uses_ninja = recipe.contains("BuildExtension") && self.case.env.has_program("ninja");
+        if build.is_at_first_use() || !uses_ninja || excuses.iter().any(|excuse| recipe.contains(excuse)) {
+            return;
+        }
+        let named = build.flags.iter().filter_map(|flag| flag.strip_prefix("-I")).map(str::trim);
+        let relative: Vec<_> = named.filter(|it| !it.starts_with('/')).map(|it| tree::join(&build.home, it)).collect();
+        for file in &units.files {
+            let beside = tree::parent(&file.path).to_string();
+            for (line, header) in file.includes.iter().filter_map(|(line, header)| Some(((*line)?, header))) {
+                let folders = [&beside].into_iter().chain(&build.include_folders);
+                let holders: Vec<_> = folders.filter(|it| tree.path(&tree::join(it, header)).is_file()).collect();
+                if !holders.is_empty() && holders.iter().all(|it| **it != beside && relative.contains(it)) {
+                    let what = "it names a folder of headers by a relative path, and ninja runs in another".into();
+                    let fix = format!("# In {}, put each of include_dirs and -I through os.path.abspath", build.recipe);
+                    faults.error(Cause::BuildDependencyMissing, what, fix, format!("{}:{line}", file.path));
+                }
+            }
+        }
+    }
+
     pub fn of_headers(&self, build: &Build, units: &Units, faults: &mut Faults) {
         let (tree, env) = (self.tree, self.case.env);
         let torch = env.torch.as_ref().map(|torch| torch.folder.join("include")).filter(|folder| folder.is_dir());

@@ -7,7 +7,7 @@ use super::modules::installed;
 use super::needs::Needs;
 use super::reader::Tool;
 use super::{Checkout, packages, sources};
-use crate::facts::{variable, which};
+use crate::facts::variable;
 use crate::finding::{Cause, Finding, Severity};
 use crate::known::cuda::Arch;
 use crate::known::remedies;
@@ -82,8 +82,7 @@ impl<'a> Obstacles<'a> {
     fn of_tools(&self, build: &Build) -> Vec<Finding> {
         let (env, is_automatic) = (self.case.env, build.is_at_first_use());
         let program = if is_automatic { Some("ninja") } else { (build.tool == Tool::Cmake).then_some("cmake") };
-        let is_there = |name: &&str| which(name).is_some() || env.python.prefix.join("bin").join(name).is_file();
-        let absent = program.filter(|name| !is_there(name)).map(|name| {
+        let absent = program.filter(|name| !env.has_program(name)).map(|name| {
             Finding::error(Cause::BuildToolMissing, format!("There is no {name} to build with"))
                 .evidence([format!("{} needs it, and it is not on PATH", build.recipe)])
                 .fix([env.installer.install("", &[name])])

@@ -59,6 +59,7 @@ pub(super) fn findings(case: Case, tree: &Tree, build: &Build) -> Vec<Finding> {
         review.of_standard(build, &units, &mut faults);
         review.of_targets(build, &mut faults);
         review.of_headers(build, &units, &mut faults);
+        review.of_relative_folders(build, &units, &mut faults);
         review.of_names(&units, &mut faults);
         review.of_generated(build, &mut faults);
     }

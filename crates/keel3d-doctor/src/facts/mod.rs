@@ -62,6 +62,11 @@ impl Environment {
         holders.max_by_key(|package| package.location.as_os_str().len())
     }
 
+    /// On `PATH`, or where it will be once the environment is active.
+    pub fn has_program(&self, name: &str) -> bool {
+        which(name).is_some() || self.python.prefix.join("bin").join(name).is_file()
+    }
+
     /// Every file of this name in any package.
     pub fn copies_of<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a PathBuf> {
         packages::copies_of(&self.packages, name)

@@ -205,7 +205,7 @@ pub(super) const VERDICTS: &[Verdict] = &[
         ],
         cause: BuildFailed,
         summary: "The source defines a lerp, which C++20 has itself",
-        fix: &["# Rename the source's own lerp, or compile it with -std=c++17"],
+        fix: &["# Rename the source's own lerp. Or compile it with -std=c++17, unless this torch's headers need C++20"],
     },
     Verdict {
         wordings: &[r"ptxas fatal : unresolved extern function '"],
