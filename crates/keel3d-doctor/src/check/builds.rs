@@ -36,6 +36,11 @@ fn locate(home: &str, path: &str) -> Option<String> {
     (!path.starts_with("..")).then_some(path)
 }
 
+/// The folders that `-I` flags name, as they are written.
+pub(super) fn named_folders(flags: &[String]) -> impl Iterator<Item = &str> {
+    flags.iter().filter_map(|flag| flag.strip_prefix("-I")).map(str::trim)
+}
+
 fn matches<'a>(tree: &'a Tree, pattern: &str) -> Vec<&'a str> {
     let Some(star) = pattern.find('*').filter(|_| pattern.len() <= LONGEST_PATTERN) else {
         return tree.files.get(pattern).map(String::as_str).into_iter().collect();
@@ -72,7 +77,7 @@ impl Build {
             // setuptools takes "..ops" for "ops".
             name => name.split(['/', '.']).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("."),
         };
-        let folders = declared.flags.iter().filter_map(|flag| locate(home, flag.strip_prefix("-I")?.trim()));
+        let folders = named_folders(&declared.flags).filter_map(|folder| locate(home, folder));
         Some(Self {
             name,
             tool: declared.tool,

@@ -3,10 +3,10 @@
 use std::env::consts::ARCH;
 use std::path::PathBuf;
 
-use super::builds::Build;
+use super::builds::{Build, named_folders};
 use super::faults::Faults;
 use super::sources::Review;
-use super::tree;
+use super::tree::{self, Submodule};
 use super::units::Units;
 use crate::binary::file_name;
 use crate::facts::{listing, toolkit};
@@ -18,7 +18,7 @@ use crate::shell;
 impl Review<'_> {
     /// Where the compiler looks for headers outside the checkout.
     fn include_path(&self, build: &Build) -> Vec<PathBuf> {
-        let named = build.flags.iter().filter_map(|flag| Some(PathBuf::from(flag.strip_prefix("-I")?.trim())));
+        let named = named_folders(&build.flags).map(PathBuf::from);
         let listed = toolkit::include_path().chain(named.filter(|folder| folder.is_absolute()));
         let usual =
             ["/usr/include", &format!("/usr/include/{ARCH}-linux-gnu"), "/usr/local/include"].map(PathBuf::from);
@@ -32,6 +32,11 @@ impl Review<'_> {
         searched.iter().cloned().chain(inner).find(|folder| folder.join(header).is_file())
     }
 
+    /// An empty submodule in which the build looks for headers.
+    fn unfetched(&self, build: &Build) -> Option<&Submodule> {
+        build.include_folders.iter().find_map(|folder| self.tree.empty_submodule_at(folder))
+    }
+
     fn of_library(&self, build: &Build, header: &str, (debian, conda): (&str, &str), place: &str, faults: &mut Faults) {
         let tree = self.tree;
         let mut add =
@@ -43,7 +48,7 @@ impl Review<'_> {
                 let what = format!("it includes headers of {conda}, and does not look in {}", folder.display());
                 add(Severity::Warning, what, vec![shell::put_first("CPATH", &folder)]);
             }
-        } else if let Some(submodule) = build.include_folders.iter().find_map(|it| tree.empty_submodule_at(it)) {
+        } else if let Some(submodule) = self.unfetched(build) {
             faults.empty_submodule(tree, submodule, place.into());
         } else {
             let is_its_place = |it: &&String| it.to_ascii_lowercase().contains(conda) && !tree.path(it).exists();
@@ -64,7 +69,7 @@ impl Review<'_> {
         if build.is_at_first_use() || !uses_ninja || excuses.iter().any(|excuse| recipe.contains(excuse)) {
             return;
         }
-        let named = build.flags.iter().filter_map(|flag| flag.strip_prefix("-I")).map(str::trim);
+        let named = named_folders(&build.flags);
         let relative: Vec<_> = named.filter(|it| !it.starts_with('/')).map(|it| tree::join(&build.home, it)).collect();
         for file in &units.files {
             let beside = tree::parent(&file.path).to_string();
@@ -83,7 +88,6 @@ impl Review<'_> {
     pub fn of_headers(&self, build: &Build, units: &Units, faults: &mut Faults) {
         let (tree, env) = (self.tree, self.case.env);
         let torch = env.torch.as_ref().map(|torch| torch.folder.join("include")).filter(|folder| folder.is_dir());
-        let empty = build.include_folders.iter().find_map(|folder| tree.empty_submodule_at(folder));
         for (header, place) in &units.foreign {
             let ending = format!("/{header}");
             let is_vendored = || tree.files.iter().any(|file| file.ends_with(&ending));
@@ -112,7 +116,7 @@ impl Review<'_> {
                 // Only a library's own headers have a folder in their name.
                 (None, _) if header.contains('/') && !is_vendored() && self.folder_with(build, header).is_none() => {
                     let beside = tree.empty_submodule_at(&tree::join(tree::parent(place), header));
-                    if let Some(submodule) = beside.or(empty) {
+                    if let Some(submodule) = beside.or_else(|| self.unfetched(build)) {
                         faults.empty_submodule(tree, submodule, place.clone());
                     }
                 }

@@ -59,13 +59,14 @@ fn of_torch_symbol(known: &Circumstances, hit: &Hit) -> Reading {
     if let Some(reading) = of_element_type(hit) {
         return reading;
     }
-    let is_bare_import = clues.first(Clue::BareImport).is_some_and(|import| !import.after.starts_with("torch"));
-    let file = hit.file().unwrap_or_default();
-    // No package's Python has run before it.
-    let is_imported_itself = clues.first(Clue::BareImport).is_some_and(|import| {
+    // It would load after `import torch` if torch has the symbol, or may have it and no package's Python ran first.
+    let may_need_torch_first = |import: &Hit| {
         let module = asker(hit).split('.').next().unwrap_or_default();
-        import.word.eq_ignore_ascii_case(module)
-    });
+        let is_imported_itself = import.word.eq_ignore_ascii_case(module);
+        !import.after.starts_with("torch")
+            && (is_in_installed == Some(true) || is_in_every_torch || is_imported_itself && releases.is_none())
+    };
+    let file = hit.file().unwrap_or_default();
     let no_compiler = clues.first(Clue::NothingCompiled);
     // Whether any of PyPI's wheels has it under the other string ABI.
     let has_twin = |abi| {
@@ -79,9 +80,7 @@ fn of_torch_symbol(known: &Circumstances, hit: &Hit) -> Reading {
         Some(_) if is_in_installed == Some(false) => &[TorchVersionMismatch, Cxx11AbiMismatch, StaleBuild],
         Some(abi) if is_in_installed.is_none() && !has_twin(abi) => &[TorchVersionMismatch, Cxx11AbiMismatch],
         Some(_) => &[Cxx11AbiMismatch, TorchVersionMismatch],
-        None if is_bare_import
-            && (is_in_installed == Some(true) || is_in_every_torch || is_imported_itself && releases.is_none()) =>
-        {
+        None if clues.first(Clue::BareImport).is_some_and(may_need_torch_first) => {
             &[TorchNotImportedFirst, TorchVersionMismatch]
         }
         None => &[TorchVersionMismatch, StaleBuild],

@@ -70,6 +70,15 @@ pub(crate) struct Outcome {
     pub faults: Vec<Fault>,
 }
 
+impl Outcome {
+    pub fn missing_libraries(&self) -> impl Iterator<Item = &str> {
+        self.faults.iter().filter_map(|fault| match &fault.problem {
+            Problem::NoLibrary(name) => Some(name.as_str()),
+            _ => None,
+        })
+    }
+}
+
 /// The libraries in a process.
 #[derive(Clone, Default)]
 pub(crate) struct Process {

@@ -164,20 +164,20 @@ pub(super) fn match_torch(case: Case, target: &Target, suits: Option<Releases>) 
     let pin = owner.and_then(|owner| owner.requirement("torch")).filter(|pin| pin.versions.to_string().contains("=="));
     let from_index = owner.filter(|owner| owner.is_from_index());
     let known = from_index.and_then(|owner| Extension::of_any_name(&owner.name));
-    let mut lines = match (from_index, torch, pin) {
+    let mut lines = match (from_index, torch, pin, known) {
         // The right version, built for another CUDA.
-        (Some(owner), Some(torch), Some(pin)) if pin.allows(&torch.version) && !torch.is_from_conda() => {
+        (Some(owner), Some(torch), Some(pin), _) if pin.allows(&torch.version) && !torch.is_from_conda() => {
             let built_for = case.env.torch.as_ref().and_then(|torch| index_of(&torch.version)).unwrap_or_default();
             let version = owner.version.split('+').next().unwrap_or_default();
             let flags = format!("{REINSTALL_FLAGS} {built_for}");
             vec![installer.install(flags.trim_end(), &[&format!("{}=={version}", owner.name)])]
         }
-        (Some(owner), Some(torch), _) if pin.is_some() || companion_of(owner, torch).is_some() => {
+        (Some(owner), Some(torch), ..) if pin.is_some() || companion_of(owner, torch).is_some() => {
             vec![release_for(case, owner, torch)]
         }
         // An index seldom has the source of these.
-        _ if known.is_some_and(Extension::is_ordinary) => known.map(|known| known.source.into()).into_iter().collect(),
-        (Some(owner), Some(torch), _) if owner.is_prebuilt() && known.is_none() => {
+        (.., Some(known)) if known.is_ordinary() => vec![known.source.into()],
+        (Some(owner), Some(torch), _, None) if owner.is_prebuilt() => {
             vec![format!(
                 "# Take the release of {} that is for {}, or build it from its source",
                 owner.name,

@@ -112,12 +112,7 @@ pub(super) fn missing(load: &Load, fault: &Fault, name: &str) -> Option<Finding>
         let summary = format!("{} needs {name}, which is on no search path", load.culprit(fault));
         Finding::error(cause, summary).evidence([load.location(fault)])
     };
-    let missed = || {
-        load.outcome.faults.iter().filter_map(|other| match &other.problem {
-            Problem::NoLibrary(name) => Some(name),
-            _ => None,
-        })
-    };
+    let missed = || load.outcome.missing_libraries();
     Some(match kind(name) {
         Kind::Torch | Kind::TorchCuda => missing_torch(load, fault, name),
         // The right torch brings these with it.
@@ -254,7 +249,7 @@ impl Shortfall<'_> {
         let pin = owner.and_then(|owner| pin(case.env, &self.fault.by.path, &owner.name));
         // Then another package's private copy is beside the point.
         let breaks_pin = owner.zip(pin.as_ref()).is_some_and(|(owner, (_, pin))| !pin.allows(&owner.version));
-        if let Some(copy) = self.better_copy(load).filter(|_| !breaks_pin) {
+        if !breaks_pin && let Some(copy) = self.better_copy(load) {
             let summary = format!(
                 "The wrong {name} is found first, by {}, and {culprit} fails with it",
                 self.provider.via.in_words()

@@ -134,12 +134,9 @@ fn is_all_lost(subject: &Subject) -> bool {
 /// How sure it is that a fault will stop anything.
 fn ceiling(subject: &Subject, finding: &Finding, outcome: &Outcome) -> Option<Severity> {
     let binary = &subject.binary;
-    let lacks = |test: fn(Kind) -> bool| {
-        outcome.faults.iter().any(|fault| matches!(&fault.problem, Problem::NoLibrary(name) if test(kind(name))))
-    };
     // A library that is missing altogether often marks an optional back end: a codec, MPI, cuDNN, or the GPU itself.
     let may_be_optional = match finding.cause {
-        Cause::DependencyVersionMismatch => lacks(|kind| kind == Kind::Other),
+        Cause::DependencyVersionMismatch => outcome.missing_libraries().any(|name| kind(name) == Kind::Other),
         Cause::DriverNotVisible | Cause::SystemLibraryMissing => true,
         Cause::CudaLibraryMissing | Cause::CudaVersionMismatch => !binary.links_torch() && !binary.has_gpu_code(),
         _ => false,
